@@ -1,0 +1,1 @@
+"""The conductor: trial, then scores, then candidates, then evidence, then a result."""

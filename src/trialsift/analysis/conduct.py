@@ -1,0 +1,155 @@
+"""`analyze`: scores, then candidates, then evidence."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from trialsift.analysis.options import METHODS, Options, trend_families
+from trialsift.analysis.patients import patient_tables
+from trialsift.analysis.result import Result
+from trialsift.analysis.summary import ArmEvidence, Summarizer
+from trialsift.core.arrays import Mask
+from trialsift.core.errors import InputError
+from trialsift.core.parallel import parallel_map
+from trialsift.core.seeds import stream
+from trialsift.effects.scores import endpoint_of, score_trial
+from trialsift.evidence.axes import Axis
+from trialsift.evidence.calibration import calibrate
+from trialsift.evidence.candidates import Family
+from trialsift.evidence.detectable import detectable_effect
+from trialsift.evidence.findings import find_signals, list_findings, no_rule_error
+from trialsift.evidence.question import Question, default_min_size
+from trialsift.evidence.verdict import SUGGESTIVE
+from trialsift.methods.hypotheses import hypotheses as declare
+from trialsift.methods.personas.family import NAME as PERSONAS
+from trialsift.methods.personas.family import personas
+from trialsift.trial.table import as_list
+from trialsift.trial.trial import Trial
+
+# With no rules under test, one-variable rules still describe the result, at next to no cost.
+_DESCRIBING_PRIOR = 1e-6
+_TYPICAL_SHARE = 0.3
+# Finding the libraries takes longer than limiting them.
+_thread_pools = cache(ThreadpoolController)
+
+
+def analyze(
+    trial: Trial,
+    *,
+    seed: int = 0,
+    alpha: float = 0.05,
+    hypotheses: Sequence[str] = (),
+    methods: Sequence[str] | None = None,
+    depth: int | None = None,
+    min_size: int | None = None,
+    resamples: int = 1024,
+    n_jobs: int | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> Result:
+    """Ask whether the treatment's effect differs between patients, and for whom it is largest.
+
+    Args:
+        trial: the patients and the roles of their columns.
+        seed: fixes folds and resamples.
+        alpha: the level of the `differs` verdict. Intervals are always 95%.
+        hypotheses: rules declared in advance, such as `"er > 0"`. They share half the prior weight.
+        methods: any of "personas", "slopes", "ridge" and "risk"; by default all. With an empty
+            list, only the hypotheses are tested.
+        depth: search every rule of up to this many variables (1 to 4), and no others.
+        min_size: the fewest patients, over all arms, in a searched subgroup and in its rest.
+        resamples: permutations; four times as many are used when p is near a threshold.
+        n_jobs: threads; by default one per core. It never changes the result.
+        progress: called with a short description as each stage begins.
+
+    Raises:
+        InputError: for settings or data that cannot be used.
+        AnalysisError: if a computation fails. A failure is never reported as "no evidence".
+    """
+    if not isinstance(trial, Trial):
+        raise InputError(f"`analyze` takes a Trial; got {type(trial).__name__}.")
+    options = Options(
+        seed,
+        alpha,
+        as_list(hypotheses),
+        list(METHODS) if methods is None else as_list(methods),
+        depth,
+        min_size,
+        resamples,
+        -1 if n_jobs is None else n_jobs,
+    )
+    # A threaded BLAS adds in an order that depends on the number of cores.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _analyze(trial, options, progress or (lambda stage: None))
+
+
+def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) -> Result:
+    seed, alpha, n_jobs = options.seed, options.alpha, options.n_jobs
+    declared = declare(options.hypotheses, trial)
+    searching = PERSONAS in options.methods
+    rules = personas(trial.covariates, options.depth if searching else 1)
+    if not searching:
+        rules.prior = _DESCRIBING_PRIOR
+    shared: list[Family] = [rules] if searching or not declared else []
+    shared += [declared] if declared else []
+
+    announce("Modelling each patient's outlook")
+    endpoint = endpoint_of(trial)
+    scores = score_trial(endpoint, seed, n_jobs)
+    min_size = options.min_size or default_min_size(scores.arms)
+    questions = [
+        Question(arm, shared + trend_families(options.methods, trial, scores, arm), min_size)
+        for arm in scores.arms
+    ]
+    for question in questions:
+        if not np.isfinite(
+            question.weigh(question.scan(question.observed(), to_report=True)).log_lead[0]
+        ):
+            raise no_rule_error(min_size)
+
+    count = sum(family.size for family in questions[0].families)
+    announce(f"Searching {count:,} candidates, in the trial and in every resample")
+    differs = calibrate(
+        questions, trial.stratum, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs
+    )
+    announce("Asking whether anyone benefits")
+    one_sided = [replace(question, families=shared, one_sided=True) for question in questions]
+    benefits = calibrate(one_sided, trial.stratum, options.resamples, (alpha,), seed, n_jobs)
+
+    announce("Correcting estimates for the search")
+    axes = rules.tiers[0].axes
+    typical = (
+        _typical_subgroups(axes)
+        if searching or not declared
+        else np.array([c.members for c in declared.candidates])
+    )
+
+    def conclude(index: int) -> ArmEvidence:
+        question = questions[index]
+        signals = find_signals(question, endpoint, differs, differs.p_by_arm[index], alpha, seed)
+        return ArmEvidence(
+            question,
+            signals,
+            list_findings(question, endpoint, differs, signals, alpha),
+            detectable_effect(
+                question, typical, trial.stratum, differs.critical(alpha), stream(seed, "power")
+            ),
+        )
+
+    arms = parallel_map(conclude, range(len(questions)), n_jobs if len(questions) > 1 else 1)
+    summarizer = Summarizer(endpoint, scores, rules, options)
+    record = summarizer.record(arms, differs, benefits)
+    return Result(record, patient_tables(trial, scores, record))
+
+
+def _typical_subgroups(axes: Sequence[Axis]) -> Mask:
+    """For each variable that has one, its simple subgroup nearest to the typical size."""
+    best = []
+    for axis in axes:
+        distance = np.abs(axis.masks @ np.bincount(axis.bins) / len(axis.bins) - _TYPICAL_SHARE)
+        condition = int((distance + 0.1 * (axis.prior < axis.prior.max())).argmin())
+        best.append((distance[condition], axis.members(condition)))
+    nearest = min(distance for distance, _ in best)
+    return np.array([members for distance, members in best if distance <= nearest + 0.1])

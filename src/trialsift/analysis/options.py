@@ -1,0 +1,66 @@
+"""The options of an analysis, checked once, and the families of candidates that they ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from trialsift.core.errors import InputError, suggestion
+from trialsift.effects.scores import ArmScores, TrialScores
+from trialsift.evidence.candidates import Family
+from trialsift.evidence.verdict import SUGGESTIVE
+from trialsift.methods import trends
+from trialsift.trial.trial import Trial
+
+METHODS = ("personas", "slopes", "ridge", "risk")
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int
+    alpha: float
+    hypotheses: list[str]
+    methods: list[str]
+    depth: int | None
+    min_size: int | None
+    resamples: int
+    n_jobs: int
+
+    def __post_init__(self) -> None:
+        _check_whole("seed", self.seed, 0)
+        _check_whole("resamples", self.resamples, 19, 1_000_000)
+        if self.n_jobs != -1:
+            _check_whole("n_jobs (or -1 for every core)", self.n_jobs, 1)
+        if self.depth is not None:
+            _check_whole("depth", self.depth, 1, 4)
+        if self.min_size is not None:
+            _check_whole("min_size", self.min_size, 4)
+        if not (isinstance(self.alpha, Real) and 0 < self.alpha <= SUGGESTIVE):
+            raise InputError(f"`alpha` must be above 0 and at most {SUGGESTIVE}; got {self.alpha}.")
+        if self.alpha * (self.resamples + 1) < 1:
+            raise InputError(
+                f"{self.resamples} resamples can never give p <= {self.alpha}. "
+                f"Set `resamples` to at least {round(10 / self.alpha)}."
+            )
+        for method in self.methods:
+            if method not in METHODS:
+                raise InputError(f'There is no method "{method}". {suggestion(method, METHODS)}')
+        if not (self.methods or self.hypotheses):
+            raise InputError("There is nothing to test. Name a method or declare a hypothesis.")
+
+
+def _check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or int(value) < least or (most and int(value) > most):
+        allowed = f"from {least} to {most:,}" if most else f"of at least {least}"
+        raise InputError(f"`{name}` must be a whole number {allowed}; got {value!r}.")
+
+
+def trend_families(
+    methods: Sequence[str], trial: Trial, scores: TrialScores, arm: ArmScores
+) -> list[Family]:
+    makers = {
+        "slopes": lambda: trends.slopes(trial.covariates),
+        "ridge": lambda: trends.ridge(trial.covariates, arm.constant.information),
+        "risk": lambda: trends.risk(scores.prognosis.prediction),
+    }
+    return [family for name, make in makers.items() if name in methods and (family := make())]

@@ -1,0 +1,81 @@
+"""Everything patient-level: the analysed rows, memberships and calls."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trialsift.analysis.record import Record
+from trialsift.effects.scores import TrialScores
+from trialsift.trial.matching import match_columns
+from trialsift.trial.parsing import parse_rule
+from trialsift.trial.table import Table
+from trialsift.trial.trial import Trial
+
+NO_CALL = "no call"
+
+
+@dataclass(frozen=True)
+class PatientTables:
+    """Both have one row per analysed patient, in the order of the user's table."""
+
+    #: The id, arm, outcome and baseline columns, as they were understood.
+    rows: pd.DataFrame
+    scores: pd.DataFrame
+
+
+def patient_tables(trial: Trial, scores: TrialScores, record: Record) -> PatientTables:
+    order = np.argsort(trial.positions)
+    rows = {trial.arm_name: pd.Categorical.from_codes(trial.arm, [str(a) for a in trial.arms])}
+    rows |= {column.name: column.to_series().array for column in (*trial.outcomes, *trial.baseline)}
+    id_name = trial.id or _unused_name("row", rows)
+    ids = trial.ids if trial.ids.dtype.kind in "iuf" else trial.ids.map(str).astype(str)
+    by_patient = {"prognosis": scores.prognosis.prediction}
+    for comparison, arm in zip(record.comparisons, scores.arms, strict=True):
+        by_patient |= {f"{k}: {comparison.arm}": v for k, v in vars(arm.constant).items()}
+    analysed, scored = (
+        pd.DataFrame(columns).iloc[order].reset_index(drop=True)
+        for columns in ({id_name: ids.to_numpy()} | rows, by_patient)
+    )
+    analysed.attrs["input_hash"] = record.input_hash
+    return PatientTables(analysed, scored)
+
+
+def _unused_name(name: str, taken: Any) -> str:
+    return _unused_name(name + "_", taken) if name in taken else name
+
+
+def memberships(record: Record, analysed: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """One true/false column for each subgroup of the record."""
+    subgroups = [group for comparison in record.comparisons for group in comparison.subgroups]
+    needed = dict.fromkeys(name for group in subgroups for name in group.variables)
+    columns = match_columns(table, analysed[list(needed)])
+    return pd.DataFrame(
+        {g.name: parse_rule(g.rule, g.variables).select(columns.__getitem__) for g in subgroups},
+        index=table.frame.index,
+    )
+
+
+def calls(record: Record, members: pd.DataFrame) -> pd.Series:
+    """What supported subgroups say of each patient. Where they disagree, there is no call."""
+    said = np.full(len(members), "", object)
+    for comparison in record.comparisons:
+        inside = {
+            direction: members[
+                [g.name for g in comparison.subgroups if g.supported and g.direction == direction]
+            ]
+            .to_numpy(bool)
+            .any(axis=1)
+            for direction in ("benefit", "harm")
+        }
+        source = f" from {comparison.arm}" if len(record.comparisons) > 1 else ""
+        for direction, rows in inside.items():
+            said[rows & (inside["benefit"] != inside["harm"])] += f"; {direction}{source}"
+    return pd.Series([text[2:] or NO_CALL for text in said], index=members.index, name="call")
+
+
+def patient_list(record: Record, ids: pd.Series, members: pd.DataFrame) -> pd.DataFrame:
+    """The id, each subgroup's membership, and the call."""
+    ids = ids.rename(_unused_name(str(ids.name), [*members.columns, "call"]))
+    return pd.concat([ids, members, calls(record, members)], axis="columns")

@@ -1,0 +1,268 @@
+"""From the engine's findings to the record: natural scales, counts and context."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import count
+
+import numpy as np
+
+import trialsift
+from trialsift.analysis import record as rec
+from trialsift.analysis.options import Options
+from trialsift.core.arrays import Mask
+from trialsift.core.errors import InputError
+from trialsift.effects.endpoint import Endpoint
+from trialsift.effects.estimate import Estimate
+from trialsift.effects.scores import ArmScores, TrialScores
+from trialsift.evidence.calibration import Calibration
+from trialsift.evidence.detectable import POWER, Detectable
+from trialsift.evidence.findings import Finding, Signal
+from trialsift.evidence.grid import GridFamily
+from trialsift.evidence.question import Question
+from trialsift.evidence.verdict import verdict
+from trialsift.methods.personas.stand_ins import stand_ins
+from trialsift.trial.columns import cell_text
+from trialsift.trial.outcomes import Continuous, Survival
+from trialsift.trial.table import as_list
+
+_OUTLIER_SPREADS = 6  # robust standard deviations of the residuals
+_HISTOGRAM_BINS = 40
+
+
+@dataclass(frozen=True)
+class ArmEvidence:
+    question: Question
+    signals: list[Signal]
+    findings: list[Finding]
+    detectable: Detectable | None
+
+
+class Summarizer:
+    def __init__(
+        self, endpoint: Endpoint, scores: TrialScores, rules: GridFamily, options: Options
+    ) -> None:
+        self.endpoint, self.scores, self.rules, self.options = endpoint, scores, rules, options
+        self.trial = endpoint.trial
+        self._numbers = count(1)
+
+    def record(
+        self, arms: Sequence[ArmEvidence], differs: Calibration, benefits: Calibration
+    ) -> rec.Record:
+        trial, p = self.trial, min(differs.p_by_arm)
+        return rec.Record(
+            format=1,
+            version=trialsift.__version__,
+            seed=self.options.seed,
+            input_hash=trial.data_hash,
+            simulated=trial.simulated,
+            n=trial.n,
+            covariates=trial.covariate_names,
+            heterogeneity_p=p,
+            verdict=verdict(p, self.options.alpha),
+            model=self.endpoint.model,
+            comparisons=[self._comparison(i, arm, differs, benefits) for i, arm in enumerate(arms)],
+            search=self._search(arms[0].question, differs),
+            left_out=[rec.LeftOut(**asdict(group)) for group in trial.left_out],
+            notes=trial.notes + self._outlier_notes(),
+            settings=self._settings(),
+        )
+
+    def _comparison(
+        self, index: int, evidence: ArmEvidence, differs: Calibration, benefits: Calibration
+    ) -> rec.Comparison:
+        arm, label = evidence.question.arm, self.trial.arms[index + 1]
+        everyone = np.ones(self.trial.n, bool)
+        if (overall := self._effect(self.endpoint.compare(arm.treated, arm.control))) is None:
+            raise InputError(
+                f'The effect of arm "{label}" cannot be told apart from the terms in `adjust` and '
+                "`strata`. Name fewer of them."
+            )
+        detectable = evidence.detectable and rec.Detectable(
+            contrast=self._natural(evidence.detectable.difference),
+            share=evidence.detectable.share,
+            power=POWER,
+        )
+        return rec.Comparison(
+            arm=label,
+            control=self.trial.arms[0],
+            n=(arm.treated | arm.control).sum(),
+            scale=self.endpoint.scale,
+            overall=overall,
+            absolute=self._absolute(arm, [everyone])[0],
+            by_arm=self._by_arm(arm, everyone),
+            heterogeneity_p=differs.p_by_arm[index],
+            benefit_p=benefits.p_by_arm[index],
+            verdict=verdict(differs.p_by_arm[index], self.options.alpha),
+            statistic=differs.observed[index],
+            subgroups=[self._subgroup(arm, finding) for finding in evidence.findings],
+            importance=self._importance(evidence.signals),
+            risk_quarters=self._risk_quarters(arm),
+            detectable=detectable,
+        )
+
+    def _subgroup(self, arm: ArmScores, finding: Finding) -> rec.Subgroup:
+        candidate, corrected = finding.candidate, finding.corrected
+        members, rule = candidate.members, finding.rule
+        absolute, rest_absolute = self._absolute(arm, [members, ~members])
+        similar = stand_ins(rule, self.trial.column, self.rules.tiers[0].axes)
+        return rec.Subgroup(
+            name=f"S{next(self._numbers)}",
+            method=candidate.method,
+            rule=str(rule),
+            variables=list(candidate.variables),
+            n=(members & (arm.treated | arm.control)).sum(),
+            naive=self._required_effect(finding.naive),
+            corrected=rec.Interval(
+                estimate=self._natural(corrected.value),
+                low=self._natural(corrected.low),
+                high=self._natural(corrected.high),
+            ),
+            rest=self._effect(
+                self.endpoint.compare(arm.treated & ~members, arm.control & ~members)
+            ),
+            stability=finding.stability,
+            supported=finding.supported,
+            direction="benefit" if self.endpoint.direction * corrected.value > 0 else "harm",
+            heterogeneity_p=finding.p,
+            absolute=absolute,
+            rest_absolute=rest_absolute,
+            by_arm=self._by_arm(arm, members),
+            rest_by_arm=self._by_arm(arm, ~members),
+            stand_ins=[rec.StandIn(**vars(s) | {"rule": str(s.rule)}) for s in similar],
+        )
+
+    def _natural(self, value: float) -> float:
+        return float(np.exp(np.clip(value, -50, 50)) if self.endpoint.is_ratio else value)
+
+    def _effect(self, estimate: Estimate | None) -> rec.Effect | None:
+        return None if estimate is None else self._required_effect(estimate)
+
+    def _required_effect(self, estimate: Estimate) -> rec.Effect:
+        return rec.Effect(
+            estimate=self._natural(estimate.value),
+            low=self._natural(estimate.value - estimate.margin),
+            high=self._natural(estimate.value + estimate.margin),
+            p=estimate.p,
+            se=estimate.se,
+            penalized=estimate.penalized,
+        )
+
+    def _absolute(self, arm: ArmScores, groups: Sequence[Mask]) -> list[rec.Absolute | None]:
+        """Groups that are shown side by side share one horizon."""
+        cells = [(rows & arm.treated, rows & arm.control) for rows in groups]
+        horizon = self.endpoint.horizon([rows for cell in cells for rows in cell if rows.any()])
+        estimates = [self.endpoint.absolute(*cell, horizon) for cell in cells]
+        return [
+            estimate
+            and rec.Absolute(
+                estimate=estimate.value,
+                low=estimate.value - estimate.margin,
+                high=estimate.value + estimate.margin,
+                measure="risk_difference" if horizon is None else "restricted_mean_difference",
+                horizon=horizon,
+            )
+            for estimate in estimates
+        ]
+
+    def _by_arm(self, arm: ArmScores, rows: Mask) -> rec.ByArm:
+        treated, control = (
+            self.endpoint.describe(rows & one) for one in (arm.treated, arm.control)
+        )
+        return rec.ByArm(treated=rec.ArmSummary(**treated), control=rec.ArmSummary(**control))
+
+    def _importance(self, signals: Sequence[Signal]) -> list[rec.Importance]:
+        def in_any(tables: Sequence[dict[str, float]], name: str) -> float:
+            return float(1 - np.prod([1 - min(table.get(name, 0.0), 1) for table in tables]))
+
+        by_variable = [signal.posterior.importance() for signal in signals]
+        by_method = [signal.posterior.without_variables() for signal in signals]
+        names = dict.fromkeys([*self.trial.covariate_names, *(n for t in by_variable for n in t)])
+        entries = [
+            rec.Importance(name=name, kind="covariate", share=in_any(by_variable, name))
+            for name in names
+        ] + [
+            rec.Importance(name=name, kind="method", share=in_any(by_method, name))
+            for name in dict.fromkeys(name for table in by_method for name in table)
+        ]
+        return sorted(entries, key=lambda entry: -entry.share)
+
+    def _risk_quarters(self, arm: ArmScores) -> list[rec.RiskQuarter]:
+        risk = -self.endpoint.direction * self.scores.prognosis.ranking
+        quarter = np.searchsorted(np.quantile(risk, [0.25, 0.5, 0.75]), risk)
+        groups = [quarter == q for q in range(4)]
+        return [
+            rec.RiskQuarter(
+                quarter=q,
+                n=(rows & (arm.treated | arm.control)).sum(),
+                effect=self._effect(self.endpoint.compare(rows & arm.treated, rows & arm.control)),
+                absolute=absolute,
+                by_arm=self._by_arm(arm, rows),
+            )
+            for q, (rows, absolute) in enumerate(
+                zip(groups, self._absolute(arm, groups), strict=True), 1
+            )
+        ]
+
+    def _search(self, question: Question, differs: Calibration) -> rec.Search:
+        counts, edges = np.histogram(differs.chance, _HISTOGRAM_BINS)
+        return rec.Search(
+            families=[
+                rec.FamilySummary(name=family.name, prior=prior, candidates=family.size)
+                for family, prior in zip(
+                    question.families, np.exp(question.log_priors), strict=True
+                )
+            ],
+            exhaustive_depth=self.rules.tiers[-1].depth,
+            grown=self.rules.growth is not None,
+            min_size=question.min_size,
+            prognostic=self.scores.prognosis.prediction.any(),
+            chance=rec.Chance(
+                resamples=len(differs.chance),
+                edges=edges.tolist(),
+                counts=counts.tolist(),
+                critical=differs.critical(self.options.alpha),
+            ),
+        )
+
+    def _outlier_notes(self) -> list[str]:
+        if not isinstance(self.trial.outcome, Continuous):
+            return []
+        residual = self.scores.arms[0].constant.residual
+        distance = np.abs(residual - np.median(residual))
+        spread = 1.4826 * np.median(distance)
+        if not (outliers := int((distance > _OUTLIER_SPREADS * spread).sum())):
+            return []
+        return [
+            f"{outliers:,} outcome{'s lie' if outliers > 1 else ' lies'} more than "
+            f"{_OUTLIER_SPREADS} robust standard deviations from the predicted value. Such values "
+            "stay in the analysis and lower its power; check that they are not entry errors."
+        ]
+
+    def _settings(self) -> rec.Settings:
+        trial, options, outcome = self.trial, self.options, self.trial.outcome
+        status = {}
+        if isinstance(outcome, Survival):
+            status = {"censor" if outcome.event is None else "event": trial.outcomes[1].name}
+        return rec.Settings(
+            arm=trial.arm_name,
+            outcome=rec.OutcomeRecord.model_validate(
+                {
+                    "kind": type(outcome).__name__.lower(),
+                    "column": trial.outcomes[0].name,
+                    "better": outcome.better,
+                    "level": [cell_text(one) for one in as_list(getattr(outcome, "level", None))],
+                    **status,
+                }
+            ),
+            adjust=[column.name for column in trial.adjust],
+            strata=[column.name for column in trial.strata],
+            id=trial.id,
+            where=trial.where,
+            missing=trial.missing,
+            alpha=options.alpha,
+            hypotheses=options.hypotheses,
+            methods=options.methods,
+            depth=options.depth,
+            min_size=options.min_size,
+            resamples=options.resamples,
+        )

@@ -1,0 +1,1 @@
+"""Errors, seeds, the parallel map and storage: nothing here knows about trials."""

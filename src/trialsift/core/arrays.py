@@ -1,0 +1,15 @@
+"""Names for the array types used throughout."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def indicators(codes: Ints) -> Floats:
+    """One 0/1 column for each value that occurs in `codes`, in rising order."""
+    return (codes[:, None] == np.unique(codes)).astype(float)

@@ -1,0 +1,53 @@
+"""Columns of a trial as numeric matrices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trialsift.core.arrays import Floats, indicators
+from trialsift.trial.columns import Column
+
+_FEWEST_PER_LEVEL = 3
+_TAIL = 0.01
+
+
+def term_matrix(columns: Sequence[Column], n: int) -> Floats:
+    """Main effects exactly as a model formula would give them, centred and scaled."""
+    parts = [c.values[:, None] if c.levels is None else indicators(c.codes)[:, 1:] for c in columns]
+    return standardized(np.hstack([np.empty((n, 0)), *parts]))
+
+
+def feature_matrix(columns: Sequence[Column]) -> Floats:
+    """Standardized features for models: tamed numbers, and flags for levels and missing values."""
+    parts = []
+    for column in columns:
+        if column.levels is None:
+            parts += [tamed(column), column.missing]
+        else:
+            codes = column.codes
+            common = np.flatnonzero(np.bincount(codes) >= _FEWEST_PER_LEVEL)
+            parts += [codes == code for code in ([0] if codes.max() == 1 else common)]
+    return standardized(np.column_stack([np.zeros(len(columns[0].values)), *parts]))
+
+
+def tamed(column: Column) -> Floats:
+    """Numbers with their extremes pulled in and their gaps filled with the mean."""
+    values = column.values
+    if len(column.distinct) > 10:
+        values = np.clip(values, *np.nanquantile(values, [_TAIL, 1 - _TAIL]))
+    return np.where(column.missing, np.nanmean(values), values)
+
+
+def standardized(matrix: Floats) -> Floats:
+    """Unit-variance columns, without those that are constant."""
+    matrix = matrix[:, np.ptp(matrix, axis=0) > 0]
+    return (matrix - matrix.mean(axis=0)) / matrix.std(axis=0)
+
+
+def independent_columns(matrix: Floats) -> Floats:
+    """An orthonormal basis of the columns, scaled to unit mean square."""
+    if matrix.shape[1] == 0:
+        return matrix
+    variances, axes = np.linalg.eigh(matrix.T @ matrix / len(matrix))
+    kept = variances > 1e-12 * max(variances[-1], 1.0)
+    return matrix @ (axes[:, kept] / np.sqrt(variances[kept]))

@@ -1,0 +1,100 @@
+"""From a trial to the per-patient scores that the evidence engine judges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialsift.core.arrays import Floats, Ints, Mask, indicators
+from trialsift.effects.binary import BinaryEndpoint
+from trialsift.effects.continuous import ContinuousEndpoint
+from trialsift.effects.design import feature_matrix, standardized, term_matrix
+from trialsift.effects.endpoint import Endpoint, WorkingFit
+from trialsift.effects.prognosis import Prognosis, fit_prognosis
+from trialsift.effects.propensity import centre_arm
+from trialsift.effects.survival import SurvivalEndpoint
+from trialsift.trial.outcomes import Binary, Continuous, Survival
+from trialsift.trial.trial import Trial
+
+_ENDPOINTS: dict[type, type[Endpoint]] = {
+    Continuous: ContinuousEndpoint,
+    Binary: BinaryEndpoint,
+    Survival: SurvivalEndpoint,
+}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One arm against control under one null. Arrays cover the patients of every arm."""
+
+    #: Signed so that more is better, in the units of the link scale times `information`.
+    residual: Floats
+    information: Floats
+    #: Zero for patients of other arms.
+    centred_arm: Floats
+
+    @property
+    def weight(self) -> Floats:
+        """Each patient's information about the treatment effect."""
+        return self.information * self.centred_arm**2
+
+    @property
+    def effect(self) -> float:
+        """The effect that the residuals still hold."""
+        return float(self.residual @ self.centred_arm / self.weight.sum())
+
+
+@dataclass(frozen=True)
+class ArmScores:
+    treated: Mask
+    control: Mask
+    #: Under a constant effect: the null of `heterogeneity_p`.
+    constant: Scores
+    #: Under no effect in anyone: the null of `benefit_p`.
+    no_effect: Scores
+
+
+@dataclass(frozen=True)
+class TrialScores:
+    arms: list[ArmScores]
+    stratum: Ints
+    prognosis: Prognosis
+
+
+def endpoint_of(trial: Trial) -> Endpoint:
+    return _ENDPOINTS[type(trial.outcome)](trial)
+
+
+def score_trial(endpoint: Endpoint, seed: int, n_jobs: int) -> TrialScores:
+    trial = endpoint.trial
+    features = feature_matrix(trial.baseline)
+    prognosis = fit_prognosis(endpoint, features, seed, n_jobs)
+    outlook = standardized(prognosis.prediction[:, None])
+    # On a ratio scale, the balance of information bends with the outlook.
+    bent = np.hstack([outlook, standardized(np.clip(outlook, -2.5, 2.5) ** 2)])
+    strata = indicators(trial.stratum) if trial.strata else np.empty((trial.n, 0))
+    terms = np.hstack([strata, term_matrix(trial.adjust, trial.n), outlook])
+    ridge = np.ones(terms.shape[1])
+
+    def scores(fit: WorkingFit, treated: Mask, pair: Mask) -> Scores:
+        centred = np.zeros(trial.n)
+        centred[pair] = centre_arm(
+            treated[pair],
+            fit.information[pair],
+            strata[pair],
+            (bent if endpoint.is_ratio else outlook)[pair],
+            features[pair],
+        )
+        return Scores(endpoint.direction * endpoint.unit * fit.residual, fit.information, centred)
+
+    constant = endpoint.fit(trial.arm, terms, ridge)
+    control, arms = trial.arm == 0, []
+    for code in range(1, len(trial.arms)):
+        treated = trial.arm == code
+        pair = treated | control
+        no_effect = endpoint.fit(np.where(treated, 0, trial.arm), terms, ridge)
+        arms.append(
+            ArmScores(
+                treated, control, scores(constant, treated, pair), scores(no_effect, treated, pair)
+            )
+        )
+    return TrialScores(arms, trial.stratum, prognosis)

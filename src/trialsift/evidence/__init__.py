@@ -1,0 +1,1 @@
+"""The one engine that judges every candidate: scan, calibration, correction, verdict."""

@@ -1,0 +1,113 @@
+"""The contract between the methods, which propose, and the engine, which judges.
+
+A method offers a `Family` of candidates. It may look at covariates and at anything learned outside
+this trial. Whatever it does with this trial's outcomes, it must do inside `Family.weigh`, to each
+column of scores alike, because the engine cannot tell the observed column from a resampled one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from trialsift.core.arrays import Floats, Mask
+from trialsift.evidence.lanes import LANES
+from trialsift.trial.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One way in which the effect might vary."""
+
+    method: str
+    variables: tuple[str, ...]
+    #: Directions x patients. A subgroup has one row of true and false; a ridge has many rows,
+    #: uncorrelated with each other.
+    columns: Floats | Mask
+    #: Selects the same patients as `columns`, for a subgroup.
+    rule: Rule | None = None
+    #: Each direction's prior variance, relative to that of a single-direction candidate.
+    spread: Floats | float = 1.0
+
+    @property
+    def members(self) -> Mask:
+        return self.columns[0].astype(bool, copy=False)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Columns of scores, and how to turn a candidate's contrast of them into a Bayes factor."""
+
+    #: Patients x columns, single precision. Each column has unit mean square.
+    scores: Floats
+    #: Patients x measures. The first is the information that candidates are centred with.
+    measures: Floats
+    #: A searched rule must hold at least this much of each measure, and so must its complement.
+    minimum: Floats
+    #: The prior variance of a standardized contrast.
+    prior_variance: float
+    #: False: does the effect differ? The columns then sum to zero.
+    #: True: does a subgroup or its complement benefit? Only subgroups can answer that.
+    one_sided: bool = False
+    #: Multiplies every squared contrast.
+    gain: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return self.scores.shape[1]
+
+    @cached_property
+    def blocks(self) -> Floats:
+        """The scores as blocks x patients x lanes, the layout that the kernel reads."""
+        return as_blocks(self.scores)
+
+
+def as_blocks(matrix: Floats) -> Floats:
+    n, width = matrix.shape
+    blocks = np.zeros((-(-width // LANES), n, LANES), np.float32)
+    for block, start in zip(blocks, range(0, width, LANES), strict=True):
+        block[:, : min(LANES, width - start)] = matrix[:, start : start + LANES]
+    return blocks
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """A family's evidence in each column of a scan. Priors sum to one within the family."""
+
+    #: The log of the prior-weighted sum of Bayes factors.
+    log_evidence: Floats
+    #: The part of it behind the family's best subgroup; minus infinity where it has none.
+    log_lead: Floats
+    #: That subgroup, for a given column.
+    lead: Callable[[int], Candidate]
+
+
+class Family(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def prior(self) -> float:
+        """The family's weight relative to the others."""
+
+    @property
+    def size(self) -> int:
+        """How many candidates it holds."""
+
+    def weigh(self, scan: Scan) -> Weighed: ...
+
+    def sample(self, scan: Scan, draws: int) -> list[tuple[Candidate, float]]:
+        """Candidates that stand for the family's posterior in the scan's first column.
+
+        Their weights sum to one. Equal input gives an equal sample.
+        """
+
+
+def systematic_draws(log_weights: Floats, draws: int, offset: float = 0.5) -> dict[int, int]:
+    """How often each position is hit by evenly spaced draws in proportion to its weight."""
+    cumulative = np.cumsum(np.exp(log_weights.astype(float) - log_weights.max()))
+    hits = np.searchsorted(cumulative, (np.arange(draws) + offset) / draws * cumulative[-1])
+    positions, counts = np.unique(hits, return_counts=True)
+    return dict(zip(positions.tolist(), counts.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Sources of candidates. None has statistics of its own."""

@@ -1,0 +1,1 @@
+"""Personas: subgroups that a rule on one to four variables describes."""

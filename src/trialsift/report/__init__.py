@@ -1,0 +1,1 @@
+"""Renders the plain dictionary of a result. It computes no statistics."""

@@ -1,0 +1,15 @@
+"""Seeded, simulated trials whose truth is known."""
+
+from trialsift.simulate.alzheimer import alzheimer_trial
+from trialsift.simulate.awkward import AWKWARD_CASES, awkward_trial
+from trialsift.simulate.planted import SHAPES, planted_trial
+from trialsift.simulate.simulated import SimulatedTrial
+
+__all__ = [
+    "AWKWARD_CASES",
+    "SHAPES",
+    "SimulatedTrial",
+    "alzheimer_trial",
+    "awkward_trial",
+    "planted_trial",
+]

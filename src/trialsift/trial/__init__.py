@@ -1,0 +1,1 @@
+"""A validated trial: its columns, outcome, rules and guards."""

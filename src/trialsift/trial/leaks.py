@@ -1,0 +1,166 @@
+"""Refusals of columns that cannot be baseline measurements: ids, the arm, the outcome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import chdtrc
+
+from trialsift.core.arrays import Floats, Ints
+from trialsift.core.errors import InputError, quoted
+from trialsift.trial.columns import Column
+
+# Randomization produces a given pattern less often than this, so seeing it means a leak.
+_BEYOND_CHANCE = 1e-8
+# Repeated measurements of one quantity correlate up to about 0.98.
+_COPY_CORRELATION = 0.99
+_EXACT_CORRELATION = 0.9999
+
+
+def crossed(columns: Sequence[Column], n: int) -> Ints:
+    """One code for each combination of the columns' values."""
+    codes: Ints = np.zeros(n, int)
+    for column in columns:
+        codes = np.unique(codes * n + column.codes, return_inverse=True)[1]
+    return codes
+
+
+def check_baseline(
+    covariates: Sequence[Column],
+    adjust: Sequence[Column],
+    strata: Sequence[Column],
+    arm: Ints,
+    outcomes: Sequence[Column],
+) -> None:
+    stratum = crossed(strata, len(arm))
+    _check_strata(strata, stratum, arm)
+    adjusted = {column.name for column in adjust}
+    outcome_codes = [outcome.codes for outcome in outcomes]
+    for column in {c.name: c for c in (*strata, *adjust, *covariates)}.values():
+        codes = column.codes
+        if codes.max() == 0:
+            continue
+        if _looks_like_id(column):
+            raise InputError(
+                f'Column "{column.name}" looks like an id: nearly every patient has a value of '
+                "their own. Remove it from the covariates; it can be named as `id`."
+            )
+        if _gives_away_arm(_groups(column, codes), arm, stratum):
+            raise InputError(
+                f'Column "{column.name}" gives away the arm, so it cannot have been measured '
+                "before randomization. Remove it; if allocation depended on it, name it under "
+                "`strata`."
+            )
+        limit = _EXACT_CORRELATION if column.name in adjusted else _COPY_CORRELATION
+        for outcome, target in zip(outcomes, outcome_codes, strict=True):
+            if _copies(column, codes, target, limit):
+                raise InputError(
+                    f'Column "{column.name}" copies the outcome "{outcome.name}". Remove it; if '
+                    "it is the outcome's own baseline value, also name it under `adjust`."
+                )
+    _check_sum([*covariates, *adjust], outcomes[0])
+
+
+def _check_strata(strata: Sequence[Column], stratum: Ints, arm: Ints) -> None:
+    for code in range(1, arm.max() + 1):
+        shared = np.intersect1d(stratum[arm == 0], stratum[arm == code])
+        if np.isin(stratum[arm == code], shared).mean() < 0.5:
+            raise InputError(
+                f"The strata ({quoted(c.name for c in strata)}) give away the arm: most treated "
+                "patients share a stratum with no control patient. Name fewer or coarser strata."
+            )
+
+
+def _looks_like_id(column: Column) -> bool:
+    distinct, present = column.distinct, int((~column.missing).sum())
+    if column.levels is not None:
+        return len(distinct) > max(20, present / 2)
+    if len(distinct) < max(present, 2) or (distinct % 1).any():
+        return False
+    # Whole-number measurements packed this densely would have a dozen ties; ids have none.
+    return bool(present / np.median(np.diff(distinct)) >= 40)
+
+
+def _ranks(codes: Ints) -> Floats:
+    counts = np.bincount(codes)
+    return (np.cumsum(counts) - counts / 2)[codes]
+
+
+def _groups(column: Column, codes: Ints) -> Ints:
+    """The levels, or up to ten ranges of a number, with missing as a group of its own."""
+    ranges = min(10, len(codes) // 10)
+    if column.levels is not None or codes.max() < ranges:
+        return codes
+    return np.where(column.missing, ranges, (_ranks(codes) * ranges / len(codes)).astype(int))
+
+
+def _explained(groups: Ints, centred: Floats) -> tuple[float, int]:
+    """The share of variance that lies between groups, and its degrees of freedom."""
+    counts = np.bincount(groups)
+    between = (np.bincount(groups, centred) ** 2 / np.maximum(counts, 1)).sum()
+    return float(between / (centred @ centred)), int((counts > 0).sum()) - 1
+
+
+def _gives_away_arm(groups: Ints, arm: Ints, stratum: Ints) -> bool:
+    for code in range(1, arm.max() + 1):
+        pair = (arm == 0) | (arm == code)
+        group, treated, block = groups[pair], arm[pair] == code, stratum[pair]
+        chance = (np.bincount(block, treated) / np.maximum(np.bincount(block), 1))[block]
+        share, df = _explained(group, treated - chance)
+        if share > 0.5 and chdtrc(df, share * len(group)) < 100 * _BEYOND_CHANCE:
+            return True
+        # A large group that lies wholly in one arm, such as everyone with a dose above zero.
+        pure = np.bincount(group, treated) * np.bincount(group, ~treated) == 0
+        log_chance = np.bincount(group, np.log(np.where(treated, chance, 1 - chance)))
+        if (log_chance[pure] < np.log(_BEYOND_CHANCE)).any():
+            return True
+    return False
+
+
+def _copies(column: Column, codes: Ints, target: Ints, limit: float) -> bool:
+    if target.max() == 0:
+        return False
+    if target.max() == 1:
+        share, df = _explained(_groups(column, codes), target - target.mean())
+        by_group = share > 0.9 and df < len(codes) / 4
+        return by_group or (column.levels is None and _one_cut_predicts(codes, target))
+    # A flag derived from the outcome, such as "responder".
+    if codes.max() == 1 and _one_cut_predicts(target, codes, share=0.999):
+        return True
+    present = ~column.missing
+    if column.levels is not None or present.sum() < 20:
+        return False
+    x, y = _ranks(codes[present]), _ranks(target[present])
+    return bool(np.ptp(x) and np.ptp(y) and abs(np.corrcoef(x, y)[0, 1]) >= limit)
+
+
+def _one_cut_predicts(ordered: Ints, flag: Ints, share: float = 0.9) -> bool:
+    """Whether a cut-off on `ordered` explains `share` of the variance of a 0/1 `flag`."""
+    n, rarer = len(flag), min(flag.sum(), (1 - flag).sum())
+    if rarer * np.log(rarer / n) > np.log(_BEYOND_CHANCE):
+        return False
+    centred = flag - flag.mean()
+    below = np.cumsum(np.bincount(ordered))[:-1]
+    between = np.cumsum(np.bincount(ordered, centred))[:-1] ** 2 * n / (below * (n - below))
+    return bool(between.max() >= share * (centred @ centred))
+
+
+def _check_sum(columns: Sequence[Column], outcome: Column) -> None:
+    """Catch an outcome that is a sum of columns, such as change = final - baseline."""
+    numeric = list({c.name: c for c in columns if c.levels is None}.values())
+    numeric = [c for c in numeric if c.missing.mean() < 0.2 and len(c.distinct) > 1]
+    if not numeric:
+        return
+    x = np.column_stack([c.values for c in numeric])
+    complete = np.flatnonzero(~np.isnan(x).any(axis=1))
+    rows = complete[:: max(1, len(complete) // (10 * len(numeric) + 1000))]
+    if len(rows) < 2 * len(numeric) + 20 or len(np.unique(outcome.values[rows])) < 10:
+        return
+    x, y = x[rows] - x[rows].mean(axis=0), outcome.values[rows] - outcome.values[rows].mean()
+    x, y = x / np.maximum(x.std(axis=0), 1e-300), y / y.std()
+    weights = np.linalg.lstsq(x, y)[0]
+    if np.var(y - x @ weights) < 1 - _EXACT_CORRELATION**2:
+        names = sorted(c.name for c, w in zip(numeric, weights, strict=True) if abs(w) > 0.05)
+        raise InputError(
+            f'Columns {quoted(names)} together copy the outcome "{outcome.name}". Remove the one '
+            "that was measured after randomization."
+        )

@@ -1,0 +1,225 @@
+"""A randomized trial, validated and ready to analyse."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trialsift.core.arrays import Floats, Ints
+from trialsift.core.errors import InputError, quoted
+from trialsift.trial import guards, leaks, ordering
+from trialsift.trial.columns import Column, cell_text
+from trialsift.trial.outcomes import Outcome
+from trialsift.trial.parsing import parse_rule
+from trialsift.trial.table import Table, as_list, resolve
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Patients who are not analysed. `arm` is None for those who have none."""
+
+    reason: str
+    arm: str | int | float | None
+    n: int
+
+
+class Trial:
+    """One row per patient, with the role of each column.
+
+    Args:
+        frame: a pandas DataFrame, or anything that converts to one (polars, Arrow).
+        arm: the column of randomized arms.
+        control: the control arm's value in that column.
+        outcome: `Continuous`, `Binary` or `Survival`.
+        covariates: columns measured before randomization, to be searched. Wildcards work.
+        treated: the arms to compare with control; by default, all the others.
+        adjust: terms of the conventional analysis.
+        strata: columns that the randomization was stratified by.
+        id: the column that identifies patients.
+        categorical: numeric columns whose numbers are only labels, such as site.
+        missing: codes, such as -9, that mean "no value" in any column.
+        where: a rule that patients must meet, such as `"itt == 1"`.
+
+    Raises:
+        InputError: naming the column, the rows and the remedy.
+
+    Every array attribute covers the analysed patients, in an order fixed by their values.
+    """
+
+    def __init__(
+        self,
+        frame: Any,
+        *,
+        arm: str,
+        control: Any,
+        outcome: Outcome,
+        covariates: Sequence[str],
+        treated: Sequence[Any] | None = None,
+        adjust: Sequence[str] = (),
+        strata: Sequence[str] = (),
+        id: str | None = None,
+        categorical: Sequence[str] = (),
+        missing: Sequence[Any] = (),
+        where: str | None = None,
+    ) -> None:
+        if not isinstance(outcome, Outcome):
+            raise InputError(f"`outcome` must be Continuous, Binary or Survival; got {outcome!r}.")
+        table = Table(frame, missing, categorical)
+        self.outcome, self.where = outcome, where
+        self.missing = [cell_text(code) for code in table.missing]
+        self.simulated = bool(getattr(frame, "attrs", {}).get("simulated", False))
+        self.left_out: list[LeftOut] = []
+        self.notes: list[str] = []
+
+        roles = _roles(table, arm, outcome, id)
+        named = [table.expand(names, taken=roles) for names in (covariates, adjust, strata)]
+        guards.check_roles(roles, *named)
+        table = self._select_patients(table, arm, control, treated, id)
+        arms = table.column(arm)
+        outcomes = outcome.read(table)
+        searched, terms = ([table.column(name) for name in names] for names in named[:2])
+        blocks = [table.column(name, categorical=True) for name in named[2]]
+        #: Control first, then the treated arms.
+        self.arms = [arms.label(value) for value in _arm_values(arms, control, treated)]
+        self.arm_name = arms.name
+
+        kept = np.ones(len(table.frame), bool)
+        for column in (*outcomes, *terms, *blocks):
+            reason = "no outcome" if column.name in roles else f'no value for "{column.name}"'
+            self._leave_out(reason, arms.take(kept & column.missing))
+            kept &= ~column.missing
+        self.covariate_names = [column.name for column in searched]
+        self._arrange(np.flatnonzero(kept), arms, outcomes, searched, terms, blocks)
+        self.id = None if id is None else resolve(id, table.names)
+        self.ids = table.ids(id).iloc[self.positions]
+
+        rows = table.frame.index[self.positions]
+        guards.check_sizes(self.arm_name, self.arms, self.arm, rows, len(table.frame))
+        guards.check_outcome(outcome, self.outcomes, self.arms, self.arm)
+        guards.check_terms(self.adjust, self.strata)
+        self._set_aside_constants()
+        leaks.check_baseline(self.covariates, self.adjust, self.strata, self.arm, self.outcomes)
+
+    @property
+    def n(self) -> int:
+        return len(self.arm)
+
+    def column(self, name: str) -> Column:
+        """A baseline column by name."""
+        return next(column for column in self.baseline if column.name == name)
+
+    @property
+    def baseline(self) -> list[Column]:
+        """Covariates, adjustment terms and strata, each once."""
+        columns: dict[str, Column] = {}
+        for column in (*self.covariates, *self.adjust, *self.strata):
+            columns.setdefault(column.name, column)
+        return list(columns.values())
+
+    def __repr__(self) -> str:
+        return f"<Trial: {self.n:,} patients, arms {self.arms}, {len(self.covariates)} covariates>"
+
+    def _select_patients(
+        self, table: Table, arm: str, control: Any, treated: Any, id: str | None
+    ) -> Table:
+        """The rows that meet `where` and lie in an arm under comparison."""
+        if self.where is not None:
+            wanted = parse_rule(self.where, table.names).select(table.column)
+            if not wanted.any():
+                raise InputError(f"No patient meets `where` ({self.where}). Check the rule.")
+            self._leave_out(f"does not meet {self.where}", table.column(arm).take(~wanted))
+            table = table.keep(wanted)
+        if id is not None:
+            guards.check_ids(table.column(id, categorical=True), table.frame.index)
+        arms = table.column(arm)
+        compared = np.isin(arms.values, _arm_values(arms, control, treated))
+        self._leave_out("no arm", arms.take(arms.missing))
+        self._leave_out("arm not compared", arms.take(~compared & ~arms.missing))
+        return table.keep(compared)
+
+    def _leave_out(self, reason: str, arms: Column) -> None:
+        counts = Counter(None if np.isnan(v) else arms.label(v) for v in np.sort(arms.values))
+        self.left_out += [LeftOut(reason, arm, n) for arm, n in counts.items()]
+
+    def _arrange(
+        self,
+        rows: Ints,
+        arms: Column,
+        outcomes: Sequence[Column],
+        *groups: Sequence[Column],
+    ) -> None:
+        """Keep `rows` of every column, in the canonical order."""
+        anchors = [column.values[rows] for column in (arms, *outcomes)]
+        ordered = [
+            ordering.order_columns([column.take(rows) for column in group], anchors)
+            for group in groups
+        ]
+        arrays: list[Floats] = [c.values for group in ordered for c in group] + anchors
+        order = ordering.order_rows(arrays)
+        self.data_hash = ordering.fingerprint([values[order] for values in arrays])
+        #: Each analysed patient's place among the table's rows.
+        self.positions = rows[order]
+        self.covariates, self.adjust, self.strata = (
+            [column.take(order) for column in group] for group in ordered
+        )
+        self.outcomes = tuple(column.take(self.positions) for column in outcomes)
+        #: Positions in `arms`: 0 is control.
+        self.arm = np.zeros(len(rows), int)
+        for code, label in enumerate(self.arms):
+            self.arm[arms.values[self.positions] == arms.find(label)] = code
+        #: One code for each combination of the strata.
+        self.stratum = leaks.crossed(self.strata, len(rows))
+
+    def _set_aside_constants(self) -> None:
+        constant = {c.name for c in self.covariates if c.codes.max() == 0}
+        self.notes += [
+            f'Covariate "{name}" is the same for every analysed patient and was set aside.'
+            for name in self.covariate_names
+            if name in constant
+        ]
+        if len(constant) == len(self.covariates):
+            raise InputError(
+                f"Every covariate ({quoted(self.covariate_names)}) is constant or empty, so there "
+                "is nothing to search. Name columns that vary between patients."
+            )
+        self.covariates = [c for c in self.covariates if c.name not in constant]
+        self.covariate_names = [name for name in self.covariate_names if name not in constant]
+
+
+def _roles(table: Table, arm: str, outcome: Outcome, id: str | None) -> dict[str, str]:
+    """The columns that can never be covariates, with what each is instead."""
+    if table.frame.empty:
+        raise InputError("The table has no patients. Check that it has rows below its header.")
+    wanted = [
+        (arm, "the arm"),
+        *((name, "the outcome") for name in outcome.columns),
+        (id, "the id"),
+    ]
+    roles: dict[str, str] = {}
+    for given, role in wanted:
+        if given is None:
+            continue
+        name = resolve(given, table.names)
+        if name in roles:
+            raise InputError(
+                f'Column "{name}" is named twice, as {roles[name]} and as {role}. '
+                "Give each role its own column."
+            )
+        roles[name] = role
+    return roles
+
+
+def _arm_values(arms: Column, control: Any, treated: Any) -> list[float]:
+    first = arms.require(control, "the control arm")
+    named = {arms.require(label, "a treated arm") for label in as_list(treated)}
+    if first in named:
+        raise InputError(f'Arm "{control}" is both control and treated. Remove it from `treated`.')
+    others = sorted(named or set(arms.distinct) - {first})
+    if not others:
+        raise InputError(
+            f'Column "{arms.name}" holds one arm only ("{control}"). Supply the patients of a '
+            "control arm and at least one treated arm."
+        )
+    return [first, *others]
