@@ -1,6 +1,7 @@
 """What `analyze` returns, and how it is saved and loaded."""
 
 import json
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from trialsift.analysis.record import FORMAT, Comparison, Record
 from trialsift.core.errors import InputError
 from trialsift.core.storage import check_destination, write_files
 from trialsift.report.spreadsheet import csv_bytes
-from trialsift.trial.table import Table
+from trialsift.trial.table import Table, as_list
 
 REPORT, RECORD, PRIVATE = "report.html", "result.json", "private"
 _PATIENTS, _ROWS, _SCORES = (
@@ -69,14 +70,17 @@ class Result:
             self.record, rows.iloc[:, 0], memberships(self.record, rows, Table(rows))
         )
 
-    def assign(self, patients: Any) -> pd.DataFrame:
-        """One true/false column per listed subgroup, supported or not."""
-        table = Table(patients, self.record.settings.missing)
+    def assign(self, patients: Any, *, missing: Sequence[Any] = ()) -> pd.DataFrame:
+        """One true/false column per listed subgroup, supported or not.
+
+        `missing` adds codes for "no value" to those of the analysed trial.
+        """
+        table = Table(patients, [*self.record.settings.missing, *as_list(missing)])
         return memberships(self.record, self._tables.rows, table)
 
-    def call(self, patients: Any) -> pd.Series:
+    def call(self, patients: Any, *, missing: Sequence[Any] = ()) -> pd.Series:
         """For each patient "benefit", "harm" or "no call", from supported subgroups only."""
-        return calls(self.record, self.assign(patients))
+        return calls(self.record, self.assign(patients, missing=missing))
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""

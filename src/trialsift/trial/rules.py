@@ -109,13 +109,17 @@ class Joined:
         return join(_OTHER_WORD[self.word], *(part.negated() for part in self.parts))
 
     def __str__(self) -> str:
+        return self.text(lambda part: f"({part})" if isinstance(part, Joined) else str(part))
+
+    def text(self, write: Callable[["Rule"], str]) -> str:
+        """Each part as `write` gives it, but two cuts that enclose a range as one interval."""
         texts: list[str] = []
         previous = None
         for part in self.parts:
             if self.word == "and" and isinstance(previous, Cut) and _closes(previous, part):
                 texts[-1] = f"{_literal(previous.value)} {MIRRORED[previous.relation]} {part}"
             else:
-                texts.append(f"({part})" if isinstance(part, Joined) else str(part))
+                texts.append(write(part))
             previous = part
         return f" {self.word} ".join(texts)
 

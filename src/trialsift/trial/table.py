@@ -20,7 +20,7 @@ def as_list(value: Any) -> list[Any]:
 def resolve(name: Any, names: Sequence[str]) -> str:
     """The one entry of `names` meant by `name`: exact, or else apart from case and padding."""
     matches = [other for other in names if other == str(name)]
-    matches = matches or [other for other in names if _name_key(other) == _name_key(name)]
+    matches = matches or [other for other in names if name_key(other) == name_key(name)]
     if not matches:
         raise InputError(f'There is no column "{name}". {suggestion(name, names)}')
     if len(matches) > 1:
@@ -28,7 +28,7 @@ def resolve(name: Any, names: Sequence[str]) -> str:
     return matches[0]
 
 
-def _name_key(name: Any) -> str:
+def name_key(name: Any) -> str:
     return " ".join(str(name).split()).casefold()
 
 
@@ -48,8 +48,8 @@ class Table:
             if pattern in self.names or not ("*" in pattern or "?" in pattern):
                 found.append(resolve(pattern, self.names))
                 continue
-            glob = _name_key(pattern).replace("[", "[[]")
-            matches = [n for n in self.names if fnmatchcase(_name_key(n), glob) and n not in taken]
+            glob = name_key(pattern).replace("[", "[[]")
+            matches = [n for n in self.names if fnmatchcase(name_key(n), glob) and n not in taken]
             if not matches:
                 raise InputError(
                     f'No column matches "{pattern}". {suggestion(pattern, self.names)}'

@@ -1,0 +1,195 @@
+"""Simulation studies of the whole analysis, through the public API. Each prints a table.
+
+    TRIALSIFT_DATA=/path/to/data uv run python benchmarks/validate.py STUDY [FIRST_SEED]
+
+The benchtm trials (Sun et al. 2024) come from `scenarios.py`, which lies beside the data folder.
+Every trial's row is saved under benchmarks/runs/.
+"""
+
+import os
+import sys
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import trialsift as ts
+from trialsift.simulate.simulated import two_arms
+
+RUNS = Path(__file__).parent / "runs"
+ENDPOINTS = ("continuous", "binary", "survival")
+SCENARIOS = (1, 2, 3, 4)
+# A permutation test holds its level with any number of resamples.
+FEW = {"resamples": 199}
+
+
+def benchtm(endpoint, scenario, strength, seed):
+    sys.path.insert(0, str(Path(os.environ["TRIALSIFT_DATA"]).parent))
+    import scenarios
+
+    frame, benefit = scenarios.benchtm(endpoint, scenario, strength, seed)
+    x, outcome = frame[scenarios.COVARIATES], frame.drop(columns=[*scenarios.COVARIATES, "trt"])
+    effect = -benefit if endpoint == "survival" else benefit
+    return two_arms(endpoint, x, frame.trt, dict(outcome), effect)
+
+
+def one_trial(labels, draw, options):
+    """The verdict, and the first subgroup's estimates as benefits on the link scale."""
+    simulated = draw()
+    try:
+        trial = simulated.trial()
+    except ts.InputError:
+        return labels | {"refused": True}
+    result = ts.analyze(trial, n_jobs=1, **options)
+    comparison = result.comparisons[0]
+    group = comparison.subgroups[0]
+    link = np.log if comparison.scale != "mean_difference" else float
+    sign = -1 if comparison.scale == "hazard_ratio" else 1
+    truth = simulated.effect[comparison.arm][result.assign(simulated.frame)[group.name]].mean()
+    row = labels | {
+        "refused": False,
+        "differs": result.verdict == "differs",
+        "benefits": min(c.benefit_p for c in result.comparisons) <= 0.05,
+        "detectable": comparison.detectable.contrast if comparison.detectable else np.nan,
+    }
+    for kind in ("naive", "corrected"):
+        interval = getattr(group, kind)
+        row[f"{kind}_error"] = sign * (link(interval.estimate) - truth)
+        row[f"{kind}_width"] = link(interval.high) - link(interval.low)
+        row[f"{kind}_covers"] = link(interval.low) <= truth <= link(interval.high)
+    return row
+
+
+def run(name, jobs):
+    rows = pd.DataFrame(Parallel(n_jobs=-1, batch_size=5)(delayed(one_trial)(*j) for j in jobs))
+    RUNS.mkdir(exist_ok=True)
+    rows.to_csv(RUNS / f"{name}.csv", index=False)
+    print(f"{name}: {len(rows):,} trials, of which {rows.refused.sum()} were refused as input")
+    return rows[~rows.refused]
+
+
+def rate(flags):
+    share = flags.astype(float).mean()
+    return f"{100 * share:.1f} ± {100 * np.sqrt(share * (1 - share) / max(len(flags), 1)):.1f}"
+
+
+def print_rates(rows, by, column="differs"):
+    table = rows.groupby(by, sort=False)[column].agg(trials="size", percent=rate)
+    print(table.to_string(), f"all: {rate(rows[column])}", sep="\n", flush=True)
+
+
+def benchtm_jobs(endpoints, strengths, seeds, options):
+    return [
+        (
+            {"endpoint": endpoint, "scenario": scenario, "strength": strength, "seed": seed},
+            partial(benchtm, endpoint, scenario, strength, seed),
+            options,
+        )
+        for endpoint, strength, scenario, seed in product(endpoints, strengths, SCENARIOS, seeds)
+    ]
+
+
+def constant(first):
+    """False findings on benchtm at strength 0."""
+    rows = run("constant", benchtm_jobs(ENDPOINTS, [0], range(first, first + 100), FEW))
+    print_rates(rows, "endpoint")
+
+
+def awkward(first):
+    """False findings in the awkward cases."""
+    jobs = [
+        ({"case": case, "seed": seed}, partial(ts.simulate.awkward_trial, case, seed=seed), FEW)
+        for case, seed in product(ts.simulate.AWKWARD_CASES, range(first, first + 400))
+    ]
+    print_rates(run("awkward", jobs), "case")
+
+
+def no_effect(first):
+    """With no effect in anyone: false claims of benefit, and the risk score tested alone."""
+    options = {"all methods": FEW, "risk alone": FEW | {"methods": ["risk"]}}
+    jobs = [
+        (
+            {"methods": name, "endpoint": endpoint, "seed": seed},
+            partial(ts.simulate.planted_trial, endpoint, "constant", overall=effect, seed=seed),
+            options[name],
+        )
+        for (name, effect), endpoint, seed in product(
+            (("all methods", 0.0), ("risk alone", 0.5)), ENDPOINTS, range(first, first + 400)
+        )
+    ]
+    rows = run("no_effect", jobs)
+    print_rates(rows[rows.methods == "all methods"], ["methods", "endpoint"], "benefits")
+    print_rates(rows[rows.methods == "risk alone"], ["methods", "endpoint"])
+
+
+def detection(first):
+    """The default analysis on benchtm at strength 2."""
+    rows = run("detection", benchtm_jobs(["continuous"], [2], range(first, first + 100), {}))
+    print_rates(rows, "scenario")
+
+
+def coverage(first):
+    """The first subgroup's corrected interval under no, weak and strong heterogeneity."""
+
+    def summary(rows):
+        found = rows[rows.differs.astype(bool)]
+        return pd.Series(
+            {
+                "trials": len(rows),
+                "covers": rate(rows.corrected_covers),
+                "naive covers": rate(rows.naive_covers),
+                "bias": f"{rows.corrected_error.mean():.3f} ± {rows.corrected_error.sem():.3f}",
+                "naive bias": f"{rows.naive_error.mean():.3f}",
+                "bias left": f"{rows.corrected_error.mean() / rows.naive_error.mean():.2f}",
+                "width ratio": f"{(rows.corrected_width / rows.naive_width).mean():.2f}",
+                "differs": len(found),
+                "covers there": rate(found.corrected_covers),
+            }
+        )
+
+    rows = run("coverage", benchtm_jobs(ENDPOINTS, [0, 1, 2], range(first, first + 50), FEW))
+    for by in (["endpoint", "strength"], ["endpoint"], ["strength"], ["refused"]):
+        print(rows.groupby(by, sort=False).apply(summary).to_string(), flush=True)
+
+
+def detectable(first):
+    """Plant the effect that null trials call detectable, and see how often it is detected."""
+    planted = ts.simulate.planted_trial
+    for endpoint in ENDPOINTS:
+        seeds = range(first, first + 20)
+        nulls = [({}, partial(planted, endpoint, "constant", seed=s), {}) for s in seeds]
+        stated = run("detectable", nulls).detectable.median()
+        size = stated if endpoint == "continuous" else np.log(stated)
+        # The step holds 31% of the patients; the average effect stays zero.
+        step = partial(planted, endpoint, "step", benefit=size, overall=-0.31 * size)
+        jobs = [({}, partial(step, seed=s), FEW) for s in range(first, first + 150)]
+        print(f"{endpoint}: stated {stated:.2f}, found in {rate(run('detectable', jobs).differs)}%")
+
+
+def seeds(first):
+    """How much another seed moves the answer on the same trial."""
+    rows = []
+    for scenario, trial_seed in product(SCENARIOS, range(first, first + 10)):
+        trial = benchtm("continuous", scenario, 1.5, trial_seed).trial()
+        results = [ts.analyze(trial, seed=seed) for seed in range(5)]
+        differs = np.mean([result.verdict == "differs" for result in results])
+        p = [result.heterogeneity_p for result in results]
+        rules = pd.Series([r.comparisons[0].subgroups[0].variables for r in results]).map(str)
+        rows.append((2.5 * differs * (1 - differs), np.mean(p), np.std(p, ddof=1), rules.nunique()))
+    table = pd.DataFrame(rows, columns=["flips", "p", "sd", "rules"])
+    near = table[table.p.between(0.01, 0.1)]
+    print(f"two seeds disagree on differs: {table.flips.mean():.1%} ± {table.flips.sem():.1%}")
+    print(f"SD of p between seeds, in {len(near)} trials with p in 0.01-0.1: {near.sd.mean():.3f}")
+    print(f"all five seeds pick the same variables: {rate(table.rules == 1)}%")
+
+
+STUDIES = (constant, awkward, no_effect, detection, coverage, detectable, seeds)
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in STUDIES}
+    if len(sys.argv) < 2 or sys.argv[1] not in studies:
+        sys.exit(f"{__doc__}\nSTUDY is one of: {', '.join(studies)}")
+    studies[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 0)

@@ -1,0 +1,55 @@
+"""The methods paragraph, ready for a paper."""
+
+from trialsift.report.wording import Wording, series
+
+_COUNTS = ("", "one", "two", "three", "four")
+
+
+def methods_paragraph(words: Wording) -> str:
+    result, settings, search = words.result, words.settings, words.result["search"]
+    several = len(result["comparisons"]) > 1
+    terms = [
+        f"{verb} {series(settings[key])}"
+        for key, verb in (("adjust", "adjusted for"), ("strata", "stratified by"))
+        if settings[key]
+    ]
+    depth = search["exhaustive_depth"]
+    described = {
+        "personas": f"all rules on a grid of cut-offs with up to {_COUNTS[depth]} "
+        f"covariate{'s' * (depth > 1)}, and their complements (at least {search['min_size']:,} "
+        "patients on each side"
+        + (
+            "; the best were extended by a third covariate within every resample)"
+            if search["grown"]
+            else ")"
+        ),
+        "slopes": "linear trends in single covariates",
+        "ridge": "a ridge model of all covariates",
+        "risk": "a trend in predicted baseline risk",
+        "hypothesis": f"the declared subgroups ({'; '.join(settings['hypotheses'])})",
+    }
+    tested = [*settings["methods"], "hypothesis"]
+    candidates = [described[f["name"]] for f in search["families"] if f["name"] in tested]
+    sentences = [
+        f"We analysed {result['n']:,} {'simulated ' * result['simulated']}patients with trialsift "
+        f"{result['version']} (seed {result['seed']}).",
+        f"The overall {words.scale} was estimated by {', '.join([result['model'], *terms])}"
+        f"{', for each treated arm against control separately' * several}.",
+        f"We tested the null hypothesis of a constant {words.scale}"
+        f"{', given prognosis,' * words.is_ratio} across {len(result['covariates']):,} baseline "
+        f"covariate{'s' * (len(result['covariates']) > 1)}.",
+        "Each patient's score was the residual from a cross-fitted prognostic model (lasso and "
+        "boosted trees) with a constant treatment effect, multiplied by the arm minus its fitted "
+        "propensity.",
+        f"Candidate effect modifiers were {series(candidates)}.",
+        "The test statistic was the prior-weighted average of the candidates' Bayes factors, "
+        f"referred to {search['chance']['resamples']:,} permutations of the arm"
+        f"{' within strata' * bool(settings['strata'])}, each of which repeated the whole search"
+        f"{' and took the largest statistic over arms' * several}; the level was "
+        f"{settings['alpha']:g}.",
+        "A second, one-sided test of the same subgroups addressed the null hypothesis of no effect "
+        "in any patient.",
+        "Subgroup effects were corrected for selection by Bayesian model averaging over the "
+        "candidates, and are given with 95% intervals.",
+    ]
+    return " ".join(sentences)

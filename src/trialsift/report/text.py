@@ -1,0 +1,38 @@
+"""The short summary that the terminal shows."""
+
+from textwrap import fill
+
+from trialsift.report.wording import SIMULATED, Entry, Wording
+
+_WIDTH = 96
+
+
+def render_text(result: Entry) -> str:
+    words = Wording(result)
+    lines = [SIMULATED, ""] if result["simulated"] else []
+    lines += [f"{words.headline}.", words.explanation(), *words.conclusions()]
+    lines += ["", words.outcome_sentence]
+    for comparison in result["comparisons"]:
+        lines += [
+            "",
+            f"{words.title(comparison)} ({comparison['n']:,} patients)",
+            f"  Overall: {words.overall(comparison)}",
+            f"  Does the effect differ? {words.differs(comparison)}",
+            f"  Does anyone benefit? {words.benefit(comparison)}",
+        ]
+        if comparison["verdict"] != "differs":
+            lines.append(f"  Could have detected: {words.detectable(comparison)}")
+        for group in comparison["subgroups"]:
+            lines += [
+                f"  {group['name']} [{words.status(comparison, group)[0]}] {group['rule']}",
+                f"     n = {group['n']:,}; corrected {words.effect(group['corrected'])}; "
+                f"naive {words.effect(group['naive'])}",
+            ]
+    notes = list(result["notes"])
+    if left_out := sum(group["n"] for group in result["left_out"]):
+        notes.insert(0, f"Patients left out: {left_out:,}. The report says why.")
+    lines += ["", *notes] if notes else []
+    return "\n".join(
+        fill(line, _WIDTH, subsequent_indent="    " * line.startswith(" "), break_on_hyphens=False)
+        for line in lines
+    )

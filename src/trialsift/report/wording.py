@@ -1,0 +1,230 @@
+"""A result in plain words. The page, the notebook and the terminal all say the same thing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+from trialsift.report import numbers
+from trialsift.trial.columns import cell_text
+from trialsift.trial.parsing import parse_rule
+from trialsift.trial.rules import OneOf, Rule, Joined
+
+Entry: TypeAlias = Mapping[str, Any]
+
+SIMULATED = "Simulated data: no real patient is in this trial."
+HEADLINES = {
+    "differs": "The treatment effect differs between patients",
+    "suggestive": "A hint, not proof, that the effect differs between patients",
+    "no_evidence": "No evidence that the effect differs between patients",
+}
+VERDICTS = {"differs": "Differs", "suggestive": "Suggestive", "no_evidence": "No evidence"}
+METHODS = {
+    "personas": "Rules",
+    "slopes": "Trends in one covariate",
+    "ridge": "Many covariates together",
+    "risk": "Baseline risk",
+    "hypothesis": "Declared hypotheses",
+}
+QUARTERS = ("Best outlook", "Second quarter", "Third quarter", "Worst outlook")
+
+
+def series(items: Sequence[Any], word: str = "and") -> str:
+    texts = [str(item) for item in items]
+    return f"{', '.join(texts[:-1])} {word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def rule_words(text: str, variables: Sequence[str]) -> str:
+    def words(rule: Rule, nested: bool = False) -> str:
+        if isinstance(rule, OneOf):
+            values = series([cell_text(value) for value in rule.values], "or")
+            return f"{rule.variable} is {'' if rule.inside else 'not '}{values}"
+        if isinstance(rule, Joined):
+            joined = rule.text(lambda part: words(part, nested=True))
+            return f"({joined})" if nested else joined
+        return str(rule)
+
+    return words(parse_rule(text, variables)).replace("<=", "≤").replace(">=", "≥").replace("`", "")
+
+
+class Wording:
+    def __init__(self, result: Entry) -> None:
+        self.result, self.settings = result, result["settings"]
+        self.outcome = self.settings["outcome"]
+        self.kind = self.outcome["kind"]
+        self.is_ratio = self.kind != "continuous"
+        self.scale = result["comparisons"][0]["scale"].replace("_", " ")
+        self.lower_is_better = self.outcome["better"] in ("lower", "longer")
+        self.headline = HEADLINES[result["verdict"]]
+
+    @property
+    def outcome_name(self) -> str:
+        name, levels = self.outcome["column"], self.outcome["level"]
+        return f"{name} = {series(levels, 'or')}" if levels and self.kind == "binary" else name
+
+    @property
+    def outcome_sentence(self) -> str:
+        better = self.outcome["better"]
+        what = {
+            "continuous": f"{self.outcome_name}; {better} is better",
+            "binary": f"the share of patients with {self.outcome_name}; {better} is better",
+            "survival": f"time to the event ({self.outcome_name}); {better} is better",
+        }[self.kind]
+        side = "below" if self.lower_is_better else "above"
+        article = "An" if self.kind == "binary" else "A"
+        return f"Outcome: {what}. {article} {self.scale} {side} {self.null} favours treatment."
+
+    @property
+    def null(self) -> int:
+        return int(self.is_ratio)
+
+    def arm(self, label: Any) -> str:
+        """A bare code means nothing without its column."""
+        if label is None:
+            return "no arm"
+        is_code = not isinstance(label, str) or len(label) == 1
+        return f"{self.settings['arm']} = {label}" if is_code else label
+
+    def title(self, comparison: Entry) -> str:
+        return f"{self.arm(comparison['arm'])} against {self.arm(comparison['control'])}"
+
+    def parts(self, effect: Entry) -> tuple[str, str]:
+        return numbers.parts(effect, self.is_ratio)
+
+    def effect(self, effect: Entry | None, named: bool = False) -> str:
+        if effect is None:
+            return "not estimable"
+        estimate, limits = self.parts(effect)
+        mark = "*" if effect.get("penalized") else ""
+        return (
+            f"{self.scale} {estimate}{mark} (95% CI {limits})"
+            if named
+            else f"{estimate}{mark} ({limits})"
+        )
+
+    def absolute(self, absolute: Entry | None) -> str:
+        if absolute is None:
+            return "not estimable"
+        return "{} ({})".format(
+            *numbers.parts(absolute, False, 100 if self.kind == "binary" else 1)
+        )
+
+    def absolute_name(self, *absolutes: Entry | None) -> str:
+        if self.kind == "binary":
+            return "Risk difference, percentage points"
+        horizon = next((a["horizon"] for a in absolutes if a), None)
+        until = f", up to {self.outcome_name} = {horizon:,g}" if horizon else ""
+        return f"Difference in mean event-free time{until}"
+
+    def arm_summary(self, summary: Entry) -> str:
+        n = summary["n"]
+        if self.kind == "binary" and n:
+            return f"{summary['events']:,} of {n:,} ({numbers.percent(summary['events'] / n)})"
+        if self.kind == "survival":
+            return f"{summary['events']:,} events in {n:,}"
+        mean = "" if summary["mean"] is None else f", mean {numbers.plain(summary['mean'])}"
+        return f"n = {n:,}{mean}"
+
+    def rule(self, group: Entry) -> str:
+        return rule_words(group["rule"], group["variables"])
+
+    def explanation(self) -> str:
+        """What the verdict means, in a sentence or two."""
+        p, count = self.result["heterogeneity_p"], self.candidates
+        often = (
+            "about 1 in 1,000 such trials or fewer"
+            if p < 0.0015
+            else f"about {numbers.percent(p)} of such trials"
+        )
+        return (
+            f"If the treatment worked equally well for everyone, a search of {count:,} candidate "
+            f"pattern{'s' * (count > 1)} would find this much variation in {often} "
+            f"(p {numbers.p_value(p, True)}, adjusted for the whole search)."
+        )
+
+    @property
+    def candidates(self) -> int:
+        return sum(family["candidates"] for family in self.result["search"]["families"])
+
+    def conclusions(self) -> list[str]:
+        """What a reader may take away. Only corrected estimates appear."""
+        several = len(self.result["comparisons"]) > 1
+        found = [
+            f"Patients with {self.rule(group)} ({numbers.percent(group['n'] / comparison['n'])}) "
+            f"do {'better' if group['direction'] == 'benefit' else 'worse'} on "
+            f"{self.title(comparison).replace(' against ', ' than on ') if several else 'treatment than on control'}"
+            f": corrected {self.effect(group['corrected'], named=True)}."
+            for comparison in self.result["comparisons"]
+            for group in comparison["subgroups"]
+            if group["supported"]
+        ]
+        if found:
+            return [
+                *found,
+                "A subgroup found in this trial still needs another trial to confirm it.",
+            ]
+        return [
+            {
+                "differs": "No single subgroup is shown to benefit or be harmed once its estimate "
+                "is corrected for the search, so no patient is called a responder.",
+                "suggestive": "No subgroup is supported. Those shown are leads for a future trial "
+                "and no ground for choosing whom to treat.",
+                "no_evidence": "The overall effect is the best guide for every patient. That is "
+                "not proof that it is the same for all: see what this trial could have detected.",
+            }[self.result["verdict"]]
+        ]
+
+    def overall(self, comparison: Entry) -> str:
+        overall = comparison["overall"]
+        if overall["low"] <= self.null <= overall["high"]:
+            reading = "no clear difference from control"
+        else:
+            better = (overall["estimate"] < self.null) == self.lower_is_better
+            reading = f"{'better' if better else 'worse'} than control"
+        return f"{self.effect(overall, named=True)}, p {numbers.p_value(overall['p'])}: {reading}."
+
+    def benefit(self, comparison: Entry) -> str:
+        p = comparison["benefit_p"]
+        answer = "Yes, at least some patients do" if p <= self.settings["alpha"] else "Not shown"
+        return f"{answer} (one-sided p {numbers.p_value(p, True)}, adjusted for the search)."
+
+    def differs(self, comparison: Entry) -> str:
+        answer = {"differs": "Yes", "suggestive": "Perhaps", "no_evidence": "No evidence of it"}
+        p = numbers.p_value(comparison["heterogeneity_p"], True)
+        return f"{answer[comparison['verdict']]} (p {p}, adjusted for the search)."
+
+    def detectable(self, comparison: Entry) -> str:
+        found = comparison["detectable"]
+        if found is None:
+            return "This trial is too small to find even a very large subgroup effect reliably."
+        size = (
+            f"{self.scale} is {found['contrast']:,.1f} times smaller or larger than"
+            if self.is_ratio
+            else f"effect on {self.outcome_name} is {numbers.plain(found['contrast'])} away from"
+        )
+        return (
+            f"With {numbers.percent(found['power'])} power, a one-variable subgroup of about "
+            f"{numbers.percent(found['share'])} of patients whose {size} that of the rest. "
+            "Smaller differences are more easily missed."
+        )
+
+    def status(self, comparison: Entry, group: Entry) -> tuple[str, str]:
+        """A short label for a subgroup, and the reason for it."""
+        if group["supported"]:
+            return f"Supported: {group['direction']}", (
+                "The effect differs here, and the corrected interval excludes no effect."
+            )
+        if group["heterogeneity_p"] <= self.settings["alpha"]:
+            return "Not supported", (
+                "The effect differs from that in the rest, but the corrected interval includes "
+                "no effect."
+            )
+        if group["method"] == "hypothesis":
+            return "Declared, not supported", (
+                "The effect here is not shown to differ from that in the rest "
+                f"(adjusted p {numbers.p_value(group['heterogeneity_p'], True)})."
+            )
+        if comparison["verdict"] == "suggestive":
+            return "Unconfirmed lead", "Chance could well have produced this subgroup."
+        return "What chance produces", (
+            "The best-looking subgroup of the search. One as striking turns up routinely when "
+            "the effect is the same for everyone, so do not act on it."
+        )
