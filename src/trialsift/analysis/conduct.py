@@ -104,9 +104,7 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
         for arm in scores.arms
     ]
     for question in questions:
-        if not np.isfinite(
-            question.weigh(question.scan(question.observed(), to_report=True)).log_lead[0]
-        ):
+        if not np.isfinite(question.weigh(question.scan(to_report=True)).log_lead[0]):
             raise no_rule_error(min_size)
 
     count = sum(family.size for family in questions[0].families)

@@ -33,7 +33,10 @@ def patient_tables(trial: Trial, scores: TrialScores, record: Record) -> Patient
     ids = trial.ids if trial.ids.dtype.kind in "iuf" else trial.ids.map(str).astype(str)
     by_patient = {"prognosis": scores.prognosis.prediction}
     for comparison, arm in zip(record.comparisons, scores.arms, strict=True):
-        by_patient |= {f"{k}: {comparison.arm}": v for k, v in vars(arm.constant).items()}
+        by_patient |= {
+            f"{name}: {comparison.arm}": getattr(arm.constant, name)
+            for name in ("residual", "information", "centred_arm")
+        }
     analysed, scored = (
         pd.DataFrame(columns).iloc[order].reset_index(drop=True)
         for columns in ({id_name: ids.to_numpy()} | rows, by_patient)

@@ -31,6 +31,8 @@ class Scores:
     information: Floats
     #: Zero for patients of other arms.
     centred_arm: Floats
+    #: Whether `information` is also the residual's variance, as it is for events.
+    known_variance: bool
 
     @property
     def weight(self) -> Floats:
@@ -84,7 +86,8 @@ def score_trial(endpoint: Endpoint, seed: int, n_jobs: int) -> TrialScores:
             (bent if endpoint.is_ratio else outlook)[pair],
             features[pair],
         )
-        return Scores(endpoint.direction * endpoint.unit * fit.residual, fit.information, centred)
+        residual = endpoint.direction * endpoint.unit * fit.residual
+        return Scores(residual, fit.information, centred, endpoint.is_ratio)
 
     constant = endpoint.fit(trial.arm, terms, ridge)
     control, arms = trial.arm == 0, []

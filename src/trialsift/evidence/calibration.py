@@ -9,7 +9,7 @@ from trialsift.core.arrays import Floats, Ints
 from trialsift.core.errors import AnalysisError
 from trialsift.core.parallel import parallel_map
 from trialsift.core.seeds import stream
-from trialsift.evidence.question import Question, batch_width
+from trialsift.evidence.question import Question, batch_size
 
 # Single-precision sums of the same scores in another order differ by about this much.
 _TIE = 1e-4
@@ -42,12 +42,12 @@ class Calibration:
 
 
 def permutations(stratum: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """Patients x count: each column reorders the patients within their strata."""
-    orders = np.empty((len(stratum), count), np.int32)
+    """Count x patients: each row reorders the patients within their strata."""
     by_stratum = np.argsort(stratum, kind="stable")
-    for members in np.split(by_stratum, np.cumsum(np.bincount(stratum))[:-1]):
-        orders[members] = rng.permuted(np.tile(members, (count, 1)), axis=1).T
-    return orders
+    orders = np.tile(by_stratum, (count, 1))
+    for part in np.split(orders, np.cumsum(np.bincount(stratum))[:-1], axis=1):
+        rng.permuted(part, axis=1, out=part)
+    return orders.take(np.argsort(by_stratum), axis=1) if stratum.any() else orders
 
 
 def calibrate(
@@ -59,13 +59,13 @@ def calibrate(
     n_jobs: int,
 ) -> Calibration:
     """One permutation serves every arm's question, since the arms share a control."""
-    width = batch_width(len(stratum))
+    width = batch_size(len(stratum))
 
     def batch(start: int) -> Floats:
         orders = permutations(stratum, min(width, wanted - start), stream(seed, "arms", start))
-        return np.max([q.statistic(q.columns(orders)) for q in questions], axis=0)
+        return np.max([q.statistic(q.permuted_arm(orders)) for q in questions], axis=0)
 
-    observed = np.concatenate([q.statistic(q.observed()) for q in questions])
+    observed = np.concatenate([q.statistic() for q in questions])
     chance = np.empty(0)
     for wanted in (resamples, _EXTENSION * resamples):
         batches = parallel_map(batch, range(len(chance), wanted, width), n_jobs)

@@ -1,19 +1,17 @@
 """The contract between the methods, which propose, and the engine, which judges.
 
 A method offers a `Family` of candidates. It may look at covariates and at anything learned outside
-this trial. Whatever it does with this trial's outcomes, it must do inside `Family.weigh`, to each
-column of scores alike, because the engine cannot tell the observed column from a resampled one.
+this trial. Whatever it does with this trial's outcomes, it must do inside `Family.weigh`, to every
+resample alike. The trial itself is weighed as a scan of one resample.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from trialsift.core.arrays import Floats, Mask
-from trialsift.evidence.lanes import LANES
 from trialsift.trial.rules import Rule
 
 
@@ -38,49 +36,38 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Scan:
-    """Columns of scores, and how to turn a candidate's contrast of them into a Bayes factor."""
+    """Resamples of the scores, and how a candidate's contrast of them becomes a Bayes factor."""
 
-    #: Patients x columns, single precision. Each column has unit mean square.
+    #: Resamples x patients, in single precision.
     scores: Floats
-    #: Patients x measures. The first is the information that candidates are centred with.
+    #: Of each score. They average one in every resample.
+    variances: Floats
+    #: Measures x patients. The first is the information that candidates are centred with.
     measures: Floats
     #: A searched rule must hold at least this much of each measure, and so must its complement.
     minimum: Floats
     #: The prior variance of a standardized contrast.
     prior_variance: float
-    #: False: does the effect differ? The columns then sum to zero.
+    #: False: does the effect differ? Each resample's scores then sum to zero.
     #: True: does a subgroup or its complement benefit? Only subgroups can answer that.
     one_sided: bool = False
     #: Multiplies every squared contrast.
     gain: float = 1.0
 
-    @property
-    def width(self) -> int:
-        return self.scores.shape[1]
-
-    @cached_property
-    def blocks(self) -> Floats:
-        """The scores as blocks x patients x lanes, the layout that the kernel reads."""
-        return as_blocks(self.scores)
-
-
-def as_blocks(matrix: Floats) -> Floats:
-    n, width = matrix.shape
-    blocks = np.zeros((-(-width // LANES), n, LANES), np.float32)
-    for block, start in zip(blocks, range(0, width, LANES), strict=True):
-        block[:, : min(LANES, width - start)] = matrix[:, start : start + LANES]
-    return blocks
+    def log_bayes_factor(self, z_squared: Floats | float, spread: Floats | float = 1.0) -> Floats:
+        variance = self.prior_variance * spread
+        return (self.gain * z_squared * variance / (1 + variance) - np.log1p(variance)) / 2
 
 
 @dataclass(frozen=True)
 class Weighed:
-    """A family's evidence in each column of a scan. Priors sum to one within the family."""
+    """A family's evidence in each resample of a scan. Priors sum to one within the family."""
 
     #: The log of the prior-weighted sum of Bayes factors.
     log_evidence: Floats
     #: The part of it behind the family's best subgroup; minus infinity where it has none.
     log_lead: Floats
-    #: That subgroup, for a given column.
+    #: That subgroup, for a given resample.
     lead: Callable[[int], Candidate]
 
 
@@ -99,7 +86,7 @@ class Family(Protocol):
     def weigh(self, scan: Scan) -> Weighed: ...
 
     def sample(self, scan: Scan, draws: int) -> list[tuple[Candidate, float]]:
-        """Candidates that stand for the family's posterior in the scan's first column.
+        """Candidates that stand for the family's posterior in the scan's first resample.
 
         Their weights sum to one. Equal input gives an equal sample.
         """

@@ -8,7 +8,7 @@ from scipy.special import logit
 from trialsift.core.arrays import Ints, Mask
 from trialsift.effects.likelihoods import logistic, maximize
 from trialsift.evidence.calibration import permutations
-from trialsift.evidence.question import Question, batch_width
+from trialsift.evidence.question import Question, batch_size
 
 POWER = 0.8
 _TRIALS = 256
@@ -33,23 +33,19 @@ def detectable_effect(
     `subgroups` (subgroups x patients) take turns. None if no effect reaches the power.
     """
     scores, share = question.scores, float(subgroups.mean())
-    unit = scores.residual.std()
-    noise = np.sqrt(np.mean(scores.residual**2) * np.sum(scores.centred_arm**2)) / unit
+    noise = np.sqrt(np.mean(scores.residual**2) * np.sum(scores.centred_arm**2))
     se = noise / scores.weight.sum() / np.sqrt(share * (1 - share))
-    arm, information = (a.astype(np.float32) for a in (scores.centred_arm, scores.information))
-    width = batch_width(len(stratum))
+    width = batch_size(len(stratum))
     for low, high in _RANGES:
         sizes, found = np.linspace(low, high, _TRIALS), []
         for part in np.split(sizes, _TRIALS // width):
-            orders = permutations(stratum, width, rng)
-            members = subgroups[rng.integers(len(subgroups), size=width)].T
-            centred = arm.take(orders)
-            planted = centred**2 * information[:, None] * members * (se * part).astype(np.float32)
-            columns = question.columns(orders) + question.without_constant(planted, centred)
-            found.append(question.statistic(columns) > critical)
+            arm = question.permuted_arm(permutations(stratum, width, rng))
+            effect = subgroups[rng.integers(len(subgroups), size=width)] * (se * part)[:, None]
+            residual = scores.residual + scores.information * arm * effect
+            found.append(question.statistic(arm, residual) > critical)
         x = np.column_stack([np.ones(_TRIALS), np.log(sizes / sizes.mean())])
         (level, slope), _ = maximize(logistic(x, np.concatenate(found) * 1.0), np.full(2, 1e-3))
         if level + slope * x[-1, 1] > logit(POWER) and slope > 0:
             size = sizes.mean() * np.exp((logit(POWER) - level) / slope)
-            return Detectable(float(size * se * unit), share)
+            return Detectable(float(size * se), share)
     return None

@@ -15,7 +15,7 @@ from trialsift.evidence.candidates import Candidate
 from trialsift.evidence.correction import Corrected, correct
 from trialsift.evidence.listed import ListedFamily
 from trialsift.evidence.posterior import Posterior, fit_posterior
-from trialsift.evidence.question import ESTIMATING_VARIANCE, Question
+from trialsift.evidence.question import Question
 from trialsift.evidence.stability import SAME_SPLIT, correlations, repeat_picks, stability
 from trialsift.evidence.verdict import SUGGESTIVE
 from trialsift.trial.rules import Rule, everyone_else
@@ -65,7 +65,7 @@ def find_signals(
         if p > alpha or len(signals) == _MOST_SIGNALS:
             return signals
         residual = residual - scores.information * scores.centred_arm * posterior.fitted()
-        p = max(p, calibration.p(question.statistic(question.observed(residual))[0]))
+        p = max(p, calibration.p(question.statistic(residual=residual)[0]))
         if p > alpha:
             return signals
 
@@ -130,7 +130,7 @@ def list_findings(
             if side is sides[0] or harmed or named is not side or not findings:
                 findings.append(finding)
 
-    observed = question.scan(question.observed())
+    observed = question.scan()
     for family, i, candidate in declared:
         if not is_new(candidate):
             continue
@@ -164,7 +164,7 @@ def _lead(
     question: Question, endpoint: Endpoint, residual: Floats, posterior: Posterior
 ) -> Candidate:
     """The best rule with an estimable effect on both sides; failing that, on one."""
-    scan = question.scan(question.observed(residual), ESTIMATING_VARIANCE, to_report=True)
+    scan = question.scan(residual=residual, to_report=True)
     weighed = question.weigh(scan)
     options = [weighed.lead(0)] if np.isfinite(weighed.log_lead[0]) else []
     options += [posterior.candidates[i] for i in np.argsort(-posterior.probability, kind="stable")]

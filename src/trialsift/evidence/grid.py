@@ -12,7 +12,7 @@ import numpy as np
 from trialsift.core.arrays import Floats, Ints
 from trialsift.evidence import kernel
 from trialsift.evidence.axes import Axis, pack
-from trialsift.evidence.candidates import Candidate, Scan, Weighed, as_blocks, systematic_draws
+from trialsift.evidence.candidates import Candidate, Scan, Weighed, systematic_draws
 from trialsift.evidence.lanes import LANES
 from trialsift.trial.rules import join
 
@@ -47,7 +47,7 @@ class Tier:
 
 @dataclass(frozen=True)
 class Growth:
-    """In each column, extend the best rule of the last tier's best sets by one condition."""
+    """In each resample, extend the best rule of the last tier's best sets by one condition."""
 
     parents: int
     prior: float
@@ -55,16 +55,16 @@ class Growth:
 
 @dataclass(frozen=True)
 class _Groups:
-    """Rules grouped by their variables. Arrays are groups x columns.
+    """Rules grouped by their variables. Arrays are groups x resamples.
 
     Evidence picks the variables first and the cut-offs second: a pair of variables with many
     good cut-offs is a better bet than any one of its rules suggests.
     """
 
     log_mass: Floats
-    #: The best rule of a group in a column.
+    #: The best rule of a group in a resample.
     best: Callable[[int, int], Parts]
-    #: For column 0 of a group: each rule's log weight, and the rule at a given position.
+    #: For resample 0 of a group: each rule's log weight, and the rule at a given position.
     detail: Callable[[int], tuple[Floats, Callable[[int], Parts]]]
 
 
@@ -81,9 +81,9 @@ class GridFamily:
         groups = self._search(scan, keep_all=False)
         leads = np.array([group.log_mass.max(axis=0) for group, _ in groups])
 
-        def lead(column: int) -> Candidate:
-            group = groups[leads[:, column].argmax()][0]
-            return self._candidate(group.best(int(group.log_mass[:, column].argmax()), column))
+        def lead(resample: int) -> Candidate:
+            group = groups[leads[:, resample].argmax()][0]
+            return self._candidate(group.best(int(group.log_mass[:, resample].argmax()), resample))
 
         return Weighed(np.logaddexp.reduce([total for _, total in groups]), leads.max(axis=0), lead)
 
@@ -129,38 +129,39 @@ class GridFamily:
             top = np.argsort(-log_mass, axis=0, kind="stable")[: self.growth.parents]
             sets, rules = (np.take_along_axis(a, top, axis=0).T for a in (sets, rules))
             grown = self._grow(search, tier, tier.conditions(sets, rules), self.growth.prior)
-            found.append((grown, _log_sum_exp(grown.log_mass, axis=0)))
+            found.append((grown, _log_sum_exp(grown.log_mass)))
         return found
 
     def _grow(self, search: "_Search", tier: Tier, parents: Ints, prior: float) -> _Groups:
-        """`parents` is columns x parents x depth x 2. A group is a parent and a new variable."""
+        """`parents` is resamples x parents x depth x 2. A group is a parent and a new variable."""
         exponents = search.grow(tier, self._bins_by_patient, parents)
         # A grown rule has the prior it would have in an exhaustive search of that depth.
         parent_prior = tier.packed.log_prior[parents[..., 0], parents[..., 1]].sum(axis=-1)
         share = prior / self._total_prior / comb(len(tier.axes), tier.depth + 1)
         base = parent_prior + np.log(share) + search.occam
-        log_mass = _log_sum_exp(exponents, axis=3) + base[:, :, None]
+        log_mass = _log_sum_exp(np.moveaxis(exponents, 3, 0).copy()) + base[:, :, None]
 
-        def parts(column: int, group: int, condition: int) -> Parts:
+        def parts(resample: int, group: int, condition: int) -> Parts:
             parent, variable = divmod(group, len(tier.axes))
-            return [*tier.parts(parents[column, parent]), (tier.axes[variable], condition)]
+            return [*tier.parts(parents[resample, parent]), (tier.axes[variable], condition)]
 
         by_group = exponents.reshape(len(parents), -1, exponents.shape[-1])
         return _Groups(
             log_mass.reshape(len(parents), -1).T,
-            lambda group, column: parts(column, group, int(by_group[column, group].argmax())),
+            lambda group, resample: parts(resample, group, int(by_group[resample, group].argmax())),
             lambda group: (by_group[0, group], partial(parts, 0, group)),
         )
 
 
-def _best_of_tier(tier: Tier, sets: Ints, rules: Ints, group: int, column: int) -> Parts:
-    return tier.parts(tier.conditions(sets[group, column], rules[group, column]))
+def _best_of_tier(tier: Tier, sets: Ints, rules: Ints, group: int, resample: int) -> Parts:
+    return tier.parts(tier.conditions(sets[group, resample], rules[group, resample]))
 
 
-def _log_sum_exp(values: Floats, axis: int) -> Floats:
-    peak = np.maximum(values.max(axis=axis, keepdims=True), -1e30)
+def _log_sum_exp(values: Floats) -> Floats:
+    """Over the first axis; several times faster than SciPy's in single precision."""
+    peak = np.maximum(values.max(axis=0), -1e30)
     with np.errstate(divide="ignore"):
-        return np.log(np.exp(values - peak).sum(axis=axis)) + peak.squeeze(axis)
+        return np.log(np.exp(values - peak).sum(axis=0)) + peak
 
 
 class _Search:
@@ -168,37 +169,39 @@ class _Search:
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
-        self.occam = -np.log1p(scan.prior_variance) / 2
-        sums = np.array([scan.scores.sum(axis=0), np.einsum("ij,ij->j", scan.scores, scan.scores)])
-        self._totals = as_blocks(sums)
+        self.occam = float(scan.log_bayes_factor(0.0))
+        self._blocks = kernel.interleave(scan.scores, scan.variances)
+        sums = (values.sum(axis=1, keepdims=True) for values in (scan.scores, scan.variances))
+        self._totals = kernel.interleave(*sums)
+        measures = scan.measures.astype(np.float32)
         self._judging = (
-            as_blocks(scan.measures)[0],
-            np.array([scan.minimum, scan.measures.sum(axis=0)]),
-            scan.gain * scan.prior_variance / (1 + scan.prior_variance) / 2,
+            kernel.interleave(measures, measures)[0],
+            np.array([scan.minimum, scan.measures.sum(axis=1)]),
+            float(scan.log_bayes_factor(1.0)) - self.occam,
             scan.one_sided,
         )
 
     def _run(self, tier: Tier, sets: Ints, detail: Floats) -> Floats:
-        blocks = self.scan.blocks
+        blocks = self._blocks
         answer = np.empty((len(sets), 3, len(blocks) * LANES), np.float32)
         kernel.scan_sets(tier.packed, sets, blocks, self._totals, *self._judging, answer, detail)
-        return answer[:, :, : self.scan.width]
+        return answer[:, :, : len(self.scan.scores)]
 
     def best_sets(self, tier: Tier, keep: int | None) -> tuple[Floats, Ints, Ints, Floats]:
-        """The log mass, number and best rule of each column's best sets; and all sets' mass."""
+        """The log mass, number and best rule of each resample's best sets; and all sets' mass."""
         kept, totals = [], []
         for start in range(0, len(tier.sets), _SETS_PER_CALL):
             sets = tier.sets[start : start + _SETS_PER_CALL]
             peak, mass, best = self._run(tier, sets, np.empty((0, 0), np.float32)).swapaxes(0, 1)
             with np.errstate(divide="ignore"):
                 log_mass = peak + np.log(mass)
-            totals.append(_log_sum_exp(log_mass, axis=0))
+            totals.append(_log_sum_exp(log_mass))
             top = np.broadcast_to(np.arange(len(sets))[:, None], log_mass.shape)
             if keep is not None and keep < len(sets):
                 top = np.sort(np.argpartition(-log_mass, keep, axis=0)[:keep], axis=0)
             log_mass, best = (np.take_along_axis(a, top, axis=0) for a in (log_mass, best))
             kept.append((log_mass, top + start, best.astype(np.int64)))
-        log_mass, numbers, rules = (np.concatenate(column) for column in zip(*kept, strict=True))
+        log_mass, numbers, rules = (np.concatenate(part) for part in zip(*kept, strict=True))
         return log_mass, numbers, rules, np.logaddexp.reduce(totals)
 
     def rules_of_set(
@@ -213,6 +216,6 @@ class _Search:
     def grow(self, tier: Tier, bins_by_patient: Ints, parents: Ints) -> Floats:
         shape = (*parents.shape[:2], *tier.packed.log_prior.shape)
         exponents = np.full(shape, -np.inf, np.float32)
-        scores, parents = np.ascontiguousarray(self.scan.scores.T), np.ascontiguousarray(parents)
-        kernel.grow_rules(tier.packed, bins_by_patient, parents, scores, *self._judging, exponents)
+        values = (np.ascontiguousarray(parents), self.scan.scores, self.scan.variances)
+        kernel.grow_rules(tier.packed, bins_by_patient, *values, *self._judging, exponents)
         return exponents

@@ -1,8 +1,8 @@
 """The compiled scans. No rule's membership is ever built for an exhaustive search.
 
-For each set of variables, scores and their squares are summed into a small histogram, and running
+For each set of variables, scores and their variances are summed into a small histogram, and running
 sums along each axis turn its cells into rules. Sixteen resamples travel together as one value.
-A "pair" below is two such values side by side: the sums, then the sums of squares.
+A "pair" below is two such values side by side: the scores, then the variances.
 """
 
 from typing import Any
@@ -17,24 +17,27 @@ from trialsift.evidence.lanes import LANES, exp, if_greater, larger, load, sprea
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 _inlined = njit(inline="always", error_model="numpy")
 
-# Scores have unit mean square, so a smaller variance than this is rounding error.
+# Variances average one, so a smaller sum than this is rounding error.
 _LEAST_VARIANCE = 1e-2
 _NOTHING = -1e30
+# Patients are gathered a tile at a time, so that a large trial reads from the cache too.
+_TILE = 1024
+_SETS_TOGETHER = 12
 
 
 @_inlined
 def _z_squared(
-    inside: Any, squares: Any, share: Any, total: Any, all_squares: Any, one_sided: bool
+    inside: Any, variance: Any, share: Any, total: Any, all_variance: Any, one_sided: bool
 ) -> Any:
     """A rule's squared, studentized contrast. Works on numbers and on lanes."""
     if one_sided:
         gain, other = larger(inside, 0.0), larger(total - inside, 0.0)
         return larger(
-            gain * gain / larger(squares, _LEAST_VARIANCE),
-            other * other / larger(all_squares - squares, _LEAST_VARIANCE),
+            gain * gain / larger(variance, _LEAST_VARIANCE),
+            other * other / larger(all_variance - variance, _LEAST_VARIANCE),
         )
-    variance = (1 - share - share) * squares + share * share * all_squares
-    return inside * inside / larger(variance, _LEAST_VARIANCE)
+    contrast_variance = (1 - share - share) * variance + share * share * all_variance
+    return inside * inside / larger(contrast_variance, _LEAST_VARIANCE)
 
 
 @_inlined
@@ -56,20 +59,80 @@ def _aligned(groups: int) -> Floats:
 
 
 @_compiled
-def _rule_sums(
-    axes: PackedAxes, chosen: Ints, cells: Ints, values: Floats, first: Floats, second: Floats
-) -> Floats:
-    """One pair for each rule on the `chosen` variables, left in one of the two work arrays."""
+def interleave(first: Floats, second: Floats) -> Floats:
+    """Two matrices of rows x patients as blocks x patients x pair, sixteen rows to a block."""
+    rows, n = first.shape
+    n_blocks = -(-rows // LANES)
+    blocks = _aligned(2 * n * n_blocks).reshape(n_blocks, n, 2 * LANES)
+    for block in range(n_blocks):
+        for patient in range(n):
+            store(blocks, 2 * (block * n + patient), 0.0)
+            store(blocks, 2 * (block * n + patient) + 1, 0.0)
+            for lane in range(min(LANES, rows - LANES * block)):
+                blocks[block, patient, lane] = first[LANES * block + lane, patient]
+                blocks[block, patient, LANES + lane] = second[LANES * block + lane, patient]
+    return blocks
+
+
+@_inlined
+def _cell_count(axes: PackedAxes, chosen: Ints) -> int:
     size = 1
     for variable in chosen:
         size *= axes.n_bins[variable]
-    for i in range(2 * size):
-        store(first, i, 0.0)
-    for patient in range(len(cells)):
-        value, at = load(values, patient), cells[patient]
-        store(first, at, load(first, at) + value)
-        store(first, at + 1, load(first, at + 1) + value * value)
+    return size
 
+
+@_compiled
+def _sort_by_cell(axes: PackedAxes, chosen: Ints, order: Ints, ends: Ints) -> None:
+    """Within each tile, list the patients cell by cell. `ends` is tiles x cells."""
+    cells, size = np.empty(_TILE, np.uint16), _cell_count(axes, chosen)
+    for tile in range(len(ends)):
+        start, places = tile * _TILE, ends[tile]
+        count = min(_TILE, len(order) - start)
+        for i in range(count):
+            cells[i] = 0
+        for variable in chosen:
+            bins, width = axes.bins[variable, start:], np.uint16(axes.n_bins[variable])
+            for i in range(count):
+                cells[i] = cells[i] * width + bins[i]
+        for cell in range(size):
+            places[cell] = 0
+        for i in range(count):
+            places[cells[i]] += 1
+        end = 0
+        for cell in range(size):
+            places[cell], end = end, end + places[cell]
+        listed = order[start:]
+        for i in range(count):
+            listed[places[cells[i]]] = i
+            places[cells[i]] += 1
+
+
+@_compiled
+def _histograms(
+    axes: PackedAxes, sets: Ints, orders: Ints, ends: Ints, values: Floats, histograms: Floats
+) -> None:
+    """For each set, one pair per cell. Every set reads a tile while it is in the cache."""
+    for tile in range(ends.shape[1]):
+        rows = values[tile * _TILE :]
+        for index in range(len(sets)):
+            order, sums, begin = orders[index, tile * _TILE :], histograms[index], np.uint16(0)
+            for cell in range(_cell_count(axes, sets[index])):
+                total, variance, end = spread(0.0), spread(0.0), ends[index, tile, cell]
+                if tile:
+                    total, variance = load(sums, 2 * cell), load(sums, 2 * cell + 1)
+                for place in range(np.uint64(begin), np.uint64(end)):
+                    total = total + load(rows, 2 * order[place])
+                    variance = variance + load(rows, 2 * order[place] + 1)
+                store(sums, 2 * cell, total)
+                store(sums, 2 * cell + 1, variance)
+                begin = end
+
+
+@_compiled
+def _rule_sums(axes: PackedAxes, chosen: Ints, first: Floats, second: Floats) -> Floats:
+    """From a pair per cell in `first` to a pair per rule, left in one of the two arrays."""
+    size = _cell_count(axes, chosen)
     # Each pass turns the leading axis from bins into conditions and moves it to the end.
     for variable in chosen:
         width = axes.n_conditions[variable]
@@ -79,12 +142,12 @@ def _rule_sums(
             earlier = axes.steps[variable, step, 1]
             start = axes.steps[variable, step, 2] * rest
             for i in range(rest):
-                total, squares = load(first, 2 * (start + i)), load(first, 2 * (start + i) + 1)
+                total, variance = load(first, 2 * (start + i)), load(first, 2 * (start + i) + 1)
                 if earlier >= 0:
                     total = total + load(second, 2 * (i * width + earlier))
-                    squares = squares + load(second, 2 * (i * width + earlier) + 1)
+                    variance = variance + load(second, 2 * (i * width + earlier) + 1)
                 store(second, 2 * (i * width + condition), total)
-                store(second, 2 * (i * width + condition) + 1, squares)
+                store(second, 2 * (i * width + condition) + 1, variance)
         first, second, size = second, first, rest * width
     return first
 
@@ -135,61 +198,67 @@ def scan_sets(
     answer: Floats,
     detail: Floats,
 ) -> None:
-    """Weigh every rule on every set of variables, in every column of scores.
+    """Weigh every rule on every set of variables, in every resample.
 
     A rule's exponent is its log prior plus `sharpness` times its squared contrast.
 
     Args:
         sets: sets x depth.
-        blocks: blocks x patients x lanes. `totals` holds one pair for each block.
-        measures: patients x lanes. `limits` holds their minimums, then their totals.
-        answer: sets x 3 x columns. Receives the largest exponent, the sum of exp(exponent -
+        blocks: blocks x patients x pair. `totals` holds one pair for each block.
+        measures: patients x pair. `limits` holds their minimums, then their totals.
+        answer: sets x 3 x resamples. Receives the largest exponent, the sum of exp(exponent -
             largest), and the rule with the largest, numbered row by row over its conditions.
-        detail: sets x rules, or empty. Receives each admitted rule's exponent in column 0.
+        detail: sets x rules, or empty. Receives each admitted rule's exponent in resample 0.
     """
-    room = 1
+    room, most_cells = 1, 1
     for chosen in sets:
         needed = 1
         for variable in chosen:
             needed *= max(axes.n_bins[variable], axes.n_conditions[variable])
-        room = max(room, needed)
-    first, second, exponents = _aligned(2 * room), _aligned(2 * room), _aligned(room)
-    rules = np.empty(room, np.int32)
-    shares, log_prior = np.empty(room, np.float32), np.empty(room, np.float32)
-    cells = np.empty(blocks.shape[1], np.int32)
-    n_blocks = len(blocks)
+        room, most_cells = max(room, needed), max(most_cells, _cell_count(axes, chosen))
+    n_blocks, n = blocks.shape[:2]
+    n_tiles = -(-n // _TILE)
+    together = _SETS_TOGETHER if n_tiles > 1 else 1
+    histograms = _aligned(2 * room * together).reshape(together, -1)
+    work, exponents = _aligned(2 * room), _aligned(room)
+    orders = np.empty((together, n), np.uint16)
+    ends = np.empty((together, n_tiles, most_cells), np.uint16)
+    counts, rules = np.empty(together, np.int64), np.empty((together, room), np.int32)
+    shares = np.empty((together, room), np.float32)
+    log_priors = np.empty((together, room), np.float32)
 
-    for index in range(len(sets)):
-        chosen = sets[index]
-        for patient in range(len(cells)):
-            cells[patient] = 0
-        for variable in chosen:
-            bins, width = axes.bins[variable], axes.n_bins[variable]
-            for patient in range(len(cells)):
-                cells[patient] = cells[patient] * width + 2 * bins[patient]
-        sums = _rule_sums(axes, chosen, cells, measures, first, second)
-        count = _admit(axes, chosen, sums, limits, rules, shares, log_prior)
+    for start in range(0, len(sets), together):
+        group = sets[start : start + together]
+        for g in range(len(group)):
+            _sort_by_cell(axes, group[g], orders[g], ends[g])
+        _histograms(axes, group, orders, ends, measures, histograms)
+        for g in range(len(group)):
+            sums = _rule_sums(axes, group[g], histograms[g], work)
+            counts[g] = _admit(axes, group[g], sums, limits, rules[g], shares[g], log_priors[g])
 
         for block in range(n_blocks):
-            sums = _rule_sums(axes, chosen, cells, blocks[block], first, second)
-            total, all_squares = load(totals, 2 * block), load(totals, 2 * block + 1)
-            peak, best, mass = spread(_NOTHING), spread(0.0), spread(0.0)
-            for i in range(count):
-                inside, squares = load(sums, 2 * rules[i]), load(sums, 2 * rules[i] + 1)
-                share = spread(shares[i])
-                z_squared = _z_squared(inside, squares, share, total, all_squares, one_sided)
-                exponent = z_squared * sharpness + log_prior[i]
-                store(exponents, i, exponent)
-                best = if_greater(exponent, peak, rules[i], best)
-                peak = larger(exponent, peak)
-            for i in range(count):
-                mass = mass + exp(larger(load(exponents, i) - peak, -60.0))
-            store(answer, (3 * index + 0) * n_blocks + block, peak)
-            store(answer, (3 * index + 1) * n_blocks + block, mass)
-            store(answer, (3 * index + 2) * n_blocks + block, best)
-            if block == 0 and len(detail):
-                for i in range(count):
-                    detail[index, rules[i]] = exponents[LANES * i]
+            _histograms(axes, group, orders, ends, blocks[block], histograms)
+            total, all_variance = load(totals, 2 * block), load(totals, 2 * block + 1)
+            for g in range(len(group)):
+                sums = _rule_sums(axes, group[g], histograms[g], work)
+                peak, best, mass = spread(_NOTHING), spread(0.0), spread(0.0)
+                for i in range(counts[g]):
+                    rule, share = rules[g, i], spread(shares[g, i])
+                    inside, variance = load(sums, 2 * rule), load(sums, 2 * rule + 1)
+                    z_squared = _z_squared(inside, variance, share, total, all_variance, one_sided)
+                    exponent = z_squared * sharpness + log_priors[g, i]
+                    store(exponents, i, exponent)
+                    best = if_greater(exponent, peak, rule, best)
+                    peak = larger(exponent, peak)
+                for i in range(counts[g]):
+                    mass = mass + exp(larger(load(exponents, i) - peak, -60.0))
+                at = 3 * (start + g) * n_blocks + block
+                store(answer, at, peak)
+                store(answer, at + n_blocks, mass)
+                store(answer, at + 2 * n_blocks, best)
+                if block == 0 and len(detail):
+                    for i in range(counts[g]):
+                        detail[start + g, rules[g, i]] = exponents[LANES * i]
 
 
 @_compiled
@@ -198,35 +267,37 @@ def grow_rules(
     bins_by_patient: Ints,
     parents: Ints,
     scores: Floats,
+    variances: Floats,
     measures: Floats,
     limits: Floats,
     sharpness: float,
     one_sided: bool,
     exponents: Floats,
 ) -> None:
-    """Add one more condition, on each other variable, to each column's own parent rules.
+    """Add one more condition, on each other variable, to each resample's own parent rules.
 
     Args:
-        parents: columns x parents x depth x (variable, condition).
-        scores: columns x patients.
-        measures: patients x lanes, with the last two lanes free.
-        exponents: columns x parents x variables x conditions. Receives the added condition's log
+        parents: resamples x parents x depth x (variable, condition).
+        scores: resamples x patients, as is `variances`.
+        measures: patients x pair, with the last two lanes free.
+        exponents: resamples x parents x variables x conditions. Receives the added condition's log
             prior plus `sharpness` times the squared contrast, for admitted rules.
     """
     n, n_variables = bins_by_patient.shape
     most_bins = axes.masks.shape[2]
     histogram, sums = _aligned(n_variables * most_bins), _aligned(axes.masks.shape[1])
-    members, selected = np.empty(n, np.int32), np.empty(n, np.bool_)
-    # Here the lanes are one patient's measures, score and squared score.
-    is_score, is_square = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
-    is_score[LANES - 2], is_square[LANES - 1] = 1, 1
+    members, selected = np.empty(n, np.uint32), np.empty(n, np.bool_)
+    # Here the lanes are one patient's measures, score and variance.
+    is_score, is_variance = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    is_score[LANES - 2], is_variance[LANES - 1] = 1, 1
 
-    for column in range(len(parents)):
-        total, all_squares = 0.0, 0.0
-        for score in scores[column]:
-            total, all_squares = total + score, all_squares + score * score
+    for resample in range(len(parents)):
+        total, all_variance = 0.0, 0.0
+        for patient in range(n):
+            total += scores[resample, patient]
+            all_variance += variances[resample, patient]
         for p in range(parents.shape[1]):
-            parent = parents[column, p]
+            parent = parents[resample, p]
             for patient in range(n):
                 selected[patient] = True
             for part in parent:
@@ -241,11 +312,8 @@ def grow_rules(
             for i in range(n_variables * most_bins):
                 store(histogram, i, 0.0)
             for patient in members[:count]:
-                score = scores[column, patient]
-                value = (
-                    load(measures, patient)
-                    + (load(is_square, 0) * score + load(is_score, 0)) * score
-                )
+                value = load(measures, 2 * patient) + load(is_score, 0) * scores[resample, patient]
+                value = value + load(is_variance, 0) * variances[resample, patient]
                 for variable in range(n_variables):
                     at = variable * most_bins + bins_by_patient[patient, variable]
                     store(histogram, at, load(histogram, at) + value)
@@ -264,11 +332,11 @@ def grow_rules(
                 for condition in range(axes.n_conditions[variable]):
                     at = LANES * condition
                     if _admitted(sums, at, limits):
-                        inside, squares = sums[at + LANES - 2], sums[at + LANES - 1]
+                        inside, variance = sums[at + LANES - 2], sums[at + LANES - 1]
                         share = sums[at] / limits[1, 0]
                         z_squared = _z_squared(
-                            inside, squares, share, total, all_squares, one_sided
+                            inside, variance, share, total, all_variance, one_sided
                         )
-                        exponents[column, p, variable, condition] = (
+                        exponents[resample, p, variable, condition] = (
                             sharpness * z_squared + axes.log_prior[variable, condition]
                         )

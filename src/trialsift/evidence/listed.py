@@ -25,23 +25,20 @@ class ListedFamily:
         self._is_subgroup = np.array([c.rule is not None for c in candidates])
 
     def log_weights(self, scan: Scan) -> Floats:
-        """Candidates x columns: the log of prior times Bayes factor."""
-        scores, squares = scan.scores, scan.scores**2
+        """Candidates x resamples: the log of prior times Bayes factor."""
+        scores, variances = scan.scores.T, scan.variances.T
         if scan.one_sided:
-            if not self._is_subgroup.any():
-                return np.full((self.size, scan.width), -np.inf)
             z_squared = np.maximum(
                 *(
-                    np.maximum(side @ scores, 0) ** 2 / (side @ squares + _TINY)
+                    np.maximum(side @ scores, 0) ** 2 / (side @ variances + _TINY)
                     for side in (self._columns, 1 - self._columns)
                 )
             )
         else:
-            means = np.average(self._columns, axis=1, weights=scan.measures[:, 0])
-            centred = self._columns - means[:, None].astype(np.float32)
-            z_squared = (centred @ scores) ** 2 / (centred**2 @ squares + _TINY)
-        variance = (scan.prior_variance * self._spread)[:, None]
-        log_factors = (scan.gain * z_squared * variance / (1 + variance) - np.log1p(variance)) / 2
+            share = (scan.measures[0] / scan.measures[0].sum()).astype(np.float32)
+            centred = self._columns - (self._columns @ share)[:, None]
+            z_squared = (centred @ scores) ** 2 / (centred**2 @ variances + _TINY)
+        log_factors = scan.log_bayes_factor(z_squared, self._spread[:, None])
         weights = np.add.reduceat(log_factors, self._starts) - np.log(self.size)
         return np.where(self._is_subgroup[:, None] | (not scan.one_sided), weights, -np.inf)
 
@@ -51,7 +48,7 @@ class ListedFamily:
         return Weighed(
             np.logaddexp.reduce(weights),
             subgroups.max(axis=0),
-            lambda column: self.candidates[subgroups[:, column].argmax()],
+            lambda resample: self.candidates[subgroups[:, resample].argmax()],
         )
 
     def sample(self, scan: Scan, draws: int) -> list[tuple[Candidate, float]]:

@@ -63,7 +63,7 @@ class Posterior:
 
 
 def fit_posterior(question: Question, residual: Floats) -> Posterior:
-    scan = question.scan(question.observed(residual), ESTIMATING_VARIANCE, to_report=True)
+    scan = question.scan(residual=residual, to_report=True)
     evidence = np.array([family.weigh(scan).log_evidence[0] for family in question.families])
     sample = [
         (candidate, share * weight)
@@ -77,15 +77,14 @@ def fit_posterior(question: Question, residual: Floats) -> Posterior:
     probability = np.array([weight for _, weight in sample])
 
     weight = question.scores.weight
-    score = residual * question.scores.centred_arm
-    score -= weight * score.sum() / weight.sum()
+    (score,), (variance,) = question.studentize(question.scores.centred_arm, residual)
     unit = score.std()
     directions = np.vstack([c.columns for c in candidates], dtype=np.float32)
     directions -= (directions @ (weight / weight.sum()).astype(np.float32))[:, None]
     squares, standard = directions**2, (score / unit).astype(np.float32)
     information = np.maximum(squares @ weight.astype(np.float32), 1e-12) / unit
     contrast = directions @ standard
-    noise = np.maximum(squares @ standard**2, 1e-12)
+    noise = np.maximum(squares @ (variance / unit**2).astype(np.float32), 1e-12)
 
     spread = np.concatenate([np.broadcast_to(c.spread, len(c.columns)) for c in candidates])
     # A normal prior would shave a fixed share off even an overwhelming contrast.

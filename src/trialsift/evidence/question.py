@@ -13,13 +13,17 @@ from trialsift.evidence.candidates import Candidate, Family, Scan, Weighed
 TESTING_VARIANCE = 9.0
 ESTIMATING_VARIANCE = 25.0
 
-# Each side of a searched rule should expect this many patients, and this much information (about
-# as many events), in the smaller arm and the comparison respectively.
+# Each side of a searched rule should expect this many patients in the smallest arm, and hold this
+# much information (about as many events) in the comparison.
 _EXPECTED_PER_SIDE = 5
 _SMALLEST_SHARE = 0.05
 _ALWAYS_ENOUGH = 250
 _LARGEST_MINIMUM = 0.25
 _FEWEST_TO_REPORT = 2
+# Dividing by the model's variance leaves a contrast with its scores' skewness; dividing by their
+# squares gives it twice as much, the other way. This mix cancels the two, which matters because
+# permuting the arm does not reproduce the skewness of rare events.
+_MODEL_VARIANCE_SHARE = 2 / 3
 # "Everyone benefits" against "some subgroup does".
 _PRIOR_ON_EVERYONE = 0.3
 _CACHE_FLOATS = 2**21
@@ -38,42 +42,60 @@ class Question:
     def scores(self) -> Scores:
         return self.arm.no_effect if self.one_sided else self.arm.constant
 
-    def columns(self, orders: Ints, residual: Floats | None = None) -> Floats:
-        """Patients x resamples: the scores when the centred arm is read in each of `orders`."""
-        residual = self.scores.residual if residual is None else residual
-        centred = self.scores.centred_arm.astype(np.float32).take(orders)
-        columns = centred * (residual / self.scores.residual.std()).astype(np.float32)[:, None]
-        return columns if self.one_sided else self.without_constant(columns, centred)
+    def permuted_arm(self, orders: Ints) -> Floats:
+        return self.scores.centred_arm.astype(np.float32).take(orders)
 
-    def observed(self, residual: Floats | None = None) -> Floats:
-        return self.columns(np.arange(len(self.arm.treated))[:, None], residual)
+    def studentize(self, centred_arm: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        """Resamples x patients: each score, and an estimate of its variance.
 
-    def without_constant(self, columns: Floats, centred_arm: Floats) -> Floats:
-        """Refit the constant effect in each column, which centres every candidate at once."""
-        weight = centred_arm**2 * self.scores.information.astype(np.float32)[:, None]
-        return columns - weight * (columns.sum(axis=0) / weight.sum(axis=0))
+        The arguments are per patient, or resamples x patients.
+        """
+        centred_arm = np.atleast_2d(centred_arm)
+        scores = centred_arm * residual
+        weight = centred_arm**2 * self.scores.information.astype(centred_arm.dtype)
+        weight /= weight.sum(axis=1, keepdims=True)
+        if not self.one_sided:
+            # Refitting the constant effect centres every candidate at once.
+            scores -= weight * scores.sum(axis=1, keepdims=True)
+        variances = scores**2
+        if self.scores.known_variance:
+            modelled = weight * (_MODEL_VARIANCE_SHARE * variances.sum(axis=1, keepdims=True))
+            variances *= 1 - _MODEL_VARIANCE_SHARE
+            variances += modelled
+        return scores, variances
 
     def scan(
         self,
-        columns: Floats,
-        prior_variance: float = TESTING_VARIANCE,
+        centred_arm: Floats | None = None,
+        residual: Floats | None = None,
         to_report: bool = False,
         gain: float = 1.0,
     ) -> Scan:
-        """A test must not depend on who got which arm; a rule `to_report` needs both arms."""
-        information, n = self.scores.information, len(columns)
+        """The trial's own scores, or those with its centred arm or its residuals replaced.
+
+        A test must not depend on who got which arm, but a rule `to_report` needs both arms.
+        """
+        own = self.scores
+        centred_arm = own.centred_arm if centred_arm is None else centred_arm
+        residual = (own.residual if residual is None else residual) / own.residual.std()
+        scores, variances = self.studentize(np.asarray(centred_arm, "f4"), residual.astype("f4"))
+        size = np.maximum(variances.mean(axis=1, keepdims=True), 1e-30)
+        scores /= np.sqrt(size)
+        variances /= size
+
         compared = (self.arm.treated | self.arm.control).mean()
-        least = min(_EXPECTED_PER_SIDE / compared, _LARGEST_MINIMUM * information.sum())
-        measures, minimum = [information, np.ones(n)], [least, self.min_size - 0.5]
+        least = min(_EXPECTED_PER_SIDE / compared, _LARGEST_MINIMUM * own.information.sum())
+        measures = [own.information, np.ones(len(own.information))]
+        minimum = [least, self.min_size - 0.5]
         if to_report:
             measures += [self.arm.treated, self.arm.control]
             minimum += [_FEWEST_TO_REPORT - 0.5] * 2
-        size = np.sqrt(np.einsum("ij,ij->j", columns, columns) / n)
         return Scan(
-            (columns / np.maximum(size, 1e-30)).astype(np.float32, copy=False),
-            np.column_stack(measures),
+            scores,
+            variances,
+            np.array(measures),
             np.array(minimum),
-            prior_variance,
+            ESTIMATING_VARIANCE if to_report else TESTING_VARIANCE,
             self.one_sided,
             gain,
         )
@@ -89,20 +111,21 @@ class Question:
         leads = np.array([w.log_lead for w in weighed]) + self.log_priors[:, None]
         evidence = np.array([w.log_evidence for w in weighed]) + self.log_priors[:, None]
 
-        def lead(column: int) -> Candidate:
-            return weighed[leads[:, column].argmax()].lead(column)
+        def lead(resample: int) -> Candidate:
+            return weighed[leads[:, resample].argmax()].lead(resample)
 
         return Weighed(np.logaddexp.reduce(evidence), leads.max(axis=0), lead)
 
-    def statistic(self, columns: Floats) -> Floats:
-        """For each column, the log of the prior-weighted average Bayes factor."""
-        scan = self.scan(columns)
+    def statistic(
+        self, centred_arm: Floats | None = None, residual: Floats | None = None
+    ) -> Floats:
+        """For each resample, the log of the prior-weighted average Bayes factor."""
+        scan = self.scan(centred_arm, residual)
         evidence = self.weigh(scan).log_evidence
         if not self.one_sided:
             return evidence
-        z_squared = np.maximum(scan.scores.sum(axis=0), 0) ** 2 / len(columns)
-        shrink = TESTING_VARIANCE / (1 + TESTING_VARIANCE)
-        everyone = (shrink * z_squared + np.log(1 - shrink)) / 2
+        z_squared = np.maximum(scan.scores.sum(axis=1), 0) ** 2 / scan.scores.shape[1]
+        everyone = scan.log_bayes_factor(z_squared)
         return np.logaddexp(
             everyone + np.log(_PRIOR_ON_EVERYONE), evidence + np.log(1 - _PRIOR_ON_EVERYONE)
         )
@@ -116,6 +139,6 @@ def default_min_size(arms: Sequence[ArmScores]) -> int:
     return int(min(wanted, _LARGEST_MINIMUM * n))
 
 
-def batch_width(n: int) -> int:
-    """How many columns to scan at once, so that they stay in the processor's cache."""
+def batch_size(n: int) -> int:
+    """How many resamples to scan at once, so that they stay in the processor's cache."""
     return int(np.clip(2 ** np.floor(np.log2(_CACHE_FLOATS / n)), 64, 256))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trialsift.core.arrays import Floats, Mask
-from trialsift.evidence.question import ESTIMATING_VARIANCE, Question
+from trialsift.evidence.question import Question
 
 REPEATS = 128
 #: Two subgroups count as the same split when their memberships correlate this well.
@@ -13,17 +13,12 @@ SAME_SPLIT = 0.7
 def repeat_picks(question: Question, residual: Floats, rng: np.random.Generator) -> Mask:
     """Repeats x patients: the subgroup picked after adding a fresh trial's worth of noise.
 
-    Multiplying each score by 0 or 2 adds that noise, but also doubles the sum of squares that
+    Multiplying each score by 0 or 2 adds that noise, but also doubles the variance that
     studentizes it; `gain` undoes this.
     """
-    observed = question.observed(residual)
-    columns = observed * rng.integers(0, 2, (len(observed), REPEATS), np.int8)
-    centred_arm = question.scores.centred_arm.astype(np.float32)[:, None]
-    scan = question.scan(
-        question.without_constant(columns, centred_arm), ESTIMATING_VARIANCE, to_report=True, gain=2
-    )
-    weighed = question.weigh(scan)
-    return np.array([weighed.lead(column).members for column in range(REPEATS)])
+    multipliers = 2 * rng.integers(0, 2, (REPEATS, len(residual)), np.int8)
+    weighed = question.weigh(question.scan(residual=residual * multipliers, to_report=True, gain=2))
+    return np.array([weighed.lead(repeat).members for repeat in range(REPEATS)])
 
 
 def correlations(members: Mask, others: Mask) -> Floats:
