@@ -109,12 +109,10 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
 
     count = sum(family.size for family in questions[0].families)
     announce(f"Searching {count:,} candidates, in the trial and in every resample")
-    differs = calibrate(
-        questions, trial.stratum, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs
-    )
+    differs = calibrate(questions, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs)
     announce("Asking whether anyone benefits")
     one_sided = [replace(question, families=shared, one_sided=True) for question in questions]
-    benefits = calibrate(one_sided, trial.stratum, options.resamples, (alpha,), seed, n_jobs)
+    benefits = calibrate(one_sided, options.resamples, (alpha,), seed, n_jobs)
 
     announce("Correcting estimates for the search")
     axes = rules.tiers[0].axes
@@ -131,9 +129,7 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
             question,
             signals,
             list_findings(question, endpoint, differs, signals, alpha),
-            detectable_effect(
-                question, typical, trial.stratum, differs.critical(alpha), stream(seed, "power")
-            ),
+            detectable_effect(question, typical, differs.critical(alpha), stream(seed, "power")),
         )
 
     arms = parallel_map(conclude, range(len(questions)), n_jobs if len(questions) > 1 else 1)

@@ -8,7 +8,7 @@ from trialsift.core.arrays import Floats, indicators
 from trialsift.trial.columns import Column
 
 _FEWEST_PER_LEVEL = 3
-_TAIL = 0.01
+_TAIL = 0.005
 
 
 def term_matrix(columns: Sequence[Column], n: int) -> Floats:

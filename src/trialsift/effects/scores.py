@@ -49,6 +49,7 @@ class Scores:
 class ArmScores:
     treated: Mask
     control: Mask
+    stratum: Ints
     #: Under a constant effect: the null of `heterogeneity_p`.
     constant: Scores
     #: Under no effect in anyone: the null of `benefit_p`.
@@ -58,7 +59,6 @@ class ArmScores:
 @dataclass(frozen=True)
 class TrialScores:
     arms: list[ArmScores]
-    stratum: Ints
     prognosis: Prognosis
 
 
@@ -97,7 +97,11 @@ def score_trial(endpoint: Endpoint, seed: int, n_jobs: int) -> TrialScores:
         no_effect = endpoint.fit(np.where(treated, 0, trial.arm), terms, ridge)
         arms.append(
             ArmScores(
-                treated, control, scores(constant, treated, pair), scores(no_effect, treated, pair)
+                treated,
+                control,
+                trial.stratum,
+                scores(constant, treated, pair),
+                scores(no_effect, treated, pair),
             )
         )
-    return TrialScores(arms, trial.stratum, prognosis)
+    return TrialScores(arms, prognosis)

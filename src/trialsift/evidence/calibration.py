@@ -52,13 +52,13 @@ def permutations(stratum: Ints, count: int, rng: np.random.Generator) -> Ints:
 
 def calibrate(
     questions: Sequence[Question],
-    stratum: Ints,
     resamples: int,
     thresholds: Sequence[float],
     seed: int,
     n_jobs: int,
 ) -> Calibration:
     """One permutation serves every arm's question, since the arms share a control."""
+    stratum = questions[0].arm.stratum
     width = batch_size(len(stratum))
 
     def batch(start: int) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from trialsift.core.arrays import Ints, Mask
+from trialsift.core.arrays import Mask
 from trialsift.effects.likelihoods import logistic, maximize
 from trialsift.evidence.calibration import permutations
 from trialsift.evidence.question import Question, batch_size
@@ -26,7 +26,7 @@ class Detectable:
 
 
 def detectable_effect(
-    question: Question, subgroups: Mask, stratum: Ints, critical: float, rng: np.random.Generator
+    question: Question, subgroups: Mask, critical: float, rng: np.random.Generator
 ) -> Detectable | None:
     """Plant effects in resamples of the trial's own scores, and search each one.
 
@@ -35,6 +35,7 @@ def detectable_effect(
     scores, share = question.scores, float(subgroups.mean())
     noise = np.sqrt(np.mean(scores.residual**2) * np.sum(scores.centred_arm**2))
     se = noise / scores.weight.sum() / np.sqrt(share * (1 - share))
+    stratum = question.arm.stratum
     width = batch_size(len(stratum))
     for low, high in _RANGES:
         sizes, found = np.linspace(low, high, _TRIALS), []

@@ -43,7 +43,15 @@ class Question:
         return self.arm.no_effect if self.one_sided else self.arm.constant
 
     def permuted_arm(self, orders: Ints) -> Floats:
-        return self.scores.centred_arm.astype(np.float32).take(orders)
+        """The centred arm, read in each of `orders`.
+
+        It averages zero only when weighted by information, and a permutation parts it from those
+        weights. Left uncentred, resamples would vary too little and pick up prognosis.
+        """
+        arm, compared = self.scores.centred_arm, self.arm.treated | self.arm.control
+        stratum = self.arm.stratum
+        mean = np.bincount(stratum, arm) / np.maximum(np.bincount(stratum, compared), 1)
+        return (arm - compared * mean[stratum]).astype(np.float32).take(orders)
 
     def studentize(self, centred_arm: Floats, residual: Floats) -> tuple[Floats, Floats]:
         """Resamples x patients: each score, and an estimate of its variance.
