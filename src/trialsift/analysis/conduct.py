@@ -20,7 +20,7 @@ from trialsift.evidence.axes import Axis
 from trialsift.evidence.calibration import calibrate
 from trialsift.evidence.candidates import Family
 from trialsift.evidence.detectable import detectable_effect
-from trialsift.evidence.findings import find_signals, list_findings, no_rule_error
+from trialsift.evidence.findings import Judge, require_a_rule
 from trialsift.evidence.question import Question, default_min_size
 from trialsift.evidence.verdict import SUGGESTIVE
 from trialsift.methods.hypotheses import hypotheses as declare
@@ -92,45 +92,39 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
     rules = personas(trial.covariates, options.depth if searching else 1)
     if not searching:
         rules.prior = _DESCRIBING_PRIOR
-    shared: list[Family] = [rules] if searching or not declared else []
-    shared += [declared] if declared else []
+    axes = rules.tiers[0].axes
+    subgroups: list[Family]
+    if declared and not searching:
+        subgroups, typical = [declared], np.array([c.members for c in declared.candidates])
+    else:
+        subgroups, typical = [rules, declared] if declared else [rules], _typical_subgroups(axes)
 
     announce("Modelling each patient's outlook")
     endpoint = endpoint_of(trial)
     scores = score_trial(endpoint, seed, n_jobs)
     min_size = options.min_size or default_min_size(scores.arms)
     questions = [
-        Question(arm, shared + trend_families(options.methods, trial, scores, arm), min_size)
+        Question(arm, subgroups + trend_families(options.methods, trial, scores, arm), min_size)
         for arm in scores.arms
     ]
     for question in questions:
-        if not np.isfinite(question.weigh(question.scan(to_report=True)).log_lead[0]):
-            raise no_rule_error(min_size)
+        require_a_rule(question)
 
     count = sum(family.size for family in questions[0].families)
     announce(f"Searching {count:,} candidates, in the trial and in every resample")
     differs = calibrate(questions, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs)
     announce("Asking whether anyone benefits")
-    one_sided = [replace(question, families=shared, one_sided=True) for question in questions]
+    one_sided = [replace(question, families=subgroups, one_sided=True) for question in questions]
     benefits = calibrate(one_sided, options.resamples, (alpha,), seed, n_jobs)
 
     announce("Correcting estimates for the search")
-    axes = rules.tiers[0].axes
-    typical = (
-        _typical_subgroups(axes)
-        if searching or not declared
-        else np.array([c.members for c in declared.candidates])
-    )
 
     def conclude(index: int) -> ArmEvidence:
         question = questions[index]
-        signals = find_signals(question, endpoint, differs, differs.p_by_arm[index], alpha, seed)
-        return ArmEvidence(
-            question,
-            signals,
-            list_findings(question, endpoint, differs, signals, alpha),
-            detectable_effect(question, typical, differs.critical(alpha), stream(seed, "power")),
-        )
+        judge = Judge(question, endpoint, differs, alpha)
+        signals = judge.signals(differs.p_by_arm[index], seed)
+        power = detectable_effect(question, typical, differs.critical(alpha), stream(seed, "power"))
+        return ArmEvidence(question, signals, judge.findings(signals), power)
 
     arms = parallel_map(conclude, range(len(questions)), n_jobs if len(questions) > 1 else 1)
     summarizer = Summarizer(endpoint, scores, rules, options)

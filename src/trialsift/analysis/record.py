@@ -112,7 +112,7 @@ class RiskQuarter(_Record):
 
 
 class Detectable(_Record):
-    """The smallest contrast between a one-variable subgroup and the rest found with `power`."""
+    """The smallest contrast between a simple subgroup and the rest found with `power`."""
 
     #: A difference of differences, or a ratio of ratios (above 1).
     contrast: float

@@ -145,7 +145,7 @@ def load(folder: str | PathLike[str]) -> Result:
         ) from error
     if tables.rows.attrs.get("input_hash") != record.input_hash:
         raise InputError(
-            f'"{folder / PRIVATE}" belongs to another analysis than {RECORD}. Run the analysis again.'
+            f'"{folder / PRIVATE}" is from another analysis than {RECORD}. Run it again.'
         )
     return Result(record, tables)
 
@@ -174,12 +174,12 @@ def _read_record(folder: Path) -> Record:
     found = content.get("format") if isinstance(content, dict) else None
     if isinstance(found, int) and found > FORMAT:
         raise InputError(
-            f'"{path}" has format {found}, but this version reads up to {FORMAT}. Upgrade trialsift.'
+            f'"{path}" has format {found}, but this version reads {FORMAT}. Upgrade trialsift.'
         )
     try:
         return Record.model_validate(content)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(
-            f'"{path}" is not a trialsift result, or is damaged at "{place}". Run the analysis again.'
+            f'"{path}" is not a result, or is damaged at "{place}". Run the analysis again.'
         ) from error

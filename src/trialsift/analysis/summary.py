@@ -77,11 +77,10 @@ class Summarizer:
                 f'The effect of arm "{label}" cannot be told apart from the terms in `adjust` and '
                 "`strata`. Name fewer of them."
             )
-        detectable = evidence.detectable and rec.Detectable(
-            contrast=self._natural(evidence.detectable.difference),
-            share=evidence.detectable.share,
-            power=POWER,
-        )
+        detectable = None
+        if found := evidence.detectable:
+            contrast = self._natural(found.difference)
+            detectable = rec.Detectable(contrast=contrast, share=found.share, power=POWER)
         return rec.Comparison(
             arm=label,
             control=self.trial.arms[0],
@@ -128,7 +127,9 @@ class Summarizer:
             rest_absolute=rest_absolute,
             by_arm=self._by_arm(arm, members),
             rest_by_arm=self._by_arm(arm, ~members),
-            stand_ins=[rec.StandIn(**vars(s) | {"rule": str(s.rule)}) for s in similar],
+            stand_ins=[
+                rec.StandIn.model_validate(vars(s) | {"rule": str(s.rule)}) for s in similar
+            ],
         )
 
     def _natural(self, value: float) -> float:
@@ -153,8 +154,9 @@ class Summarizer:
         horizon = self.endpoint.horizon([rows for cell in cells for rows in cell if rows.any()])
         estimates = [self.endpoint.absolute(*cell, horizon) for cell in cells]
         return [
-            estimate
-            and rec.Absolute(
+            None
+            if estimate is None
+            else rec.Absolute(
                 estimate=estimate.value,
                 low=estimate.value - estimate.margin,
                 high=estimate.value + estimate.margin,
@@ -215,7 +217,7 @@ class Summarizer:
             exhaustive_depth=self.rules.tiers[-1].depth,
             grown=self.rules.growth is not None,
             min_size=question.min_size,
-            prognostic=self.scores.prognosis.prediction.any(),
+            prognostic=bool(self.scores.prognosis.prediction.any()),
             chance=rec.Chance(
                 resamples=len(differs.chance),
                 edges=edges.tolist(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -28,7 +29,11 @@ def maximize(likelihood: Likelihood, ridge: Floats) -> tuple[Floats, Floats]:
     def penalized(beta: Floats) -> tuple[float, Floats, Floats]:
         with np.errstate(all="ignore"):
             value, gradient, information = likelihood(beta)
-        return value - ridge @ beta**2 / 2, gradient - ridge * beta, information + np.diag(ridge)
+        return (
+            value - float(ridge @ beta**2) / 2,
+            gradient - ridge * beta,
+            information + np.diag(ridge),
+        )
 
     beta = np.zeros(len(ridge))
     value, gradient, information = penalized(beta)
@@ -111,7 +116,7 @@ class RiskSets:
         edges = [*np.flatnonzero(new_stratum[starts]), len(starts)]
         events = np.sort(moment[event == 1])
         rank = np.arange(len(events)) - np.searchsorted(events, events)
-        strata = [slice(*pair) for pair in zip(edges[:-1], edges[1:], strict=True)]
+        strata = [slice(*pair) for pair in pairwise(edges)]
         return cls(event, moment, order, starts, strata, events, rank / np.bincount(events)[events])
 
     def at_risk(self, values: Floats) -> Floats:

@@ -19,7 +19,8 @@ def cross_trees(
 ) -> Floats:
     """Held-out predictions on top of each fold's `starts`, doubling the rounds while that pays."""
     n, held_out = len(features), folds.held_out
-    best, best_gain = np.zeros(n), WORTHWHILE_GAIN
+    best: Floats = np.zeros(n)
+    best_gain = WORTHWHILE_GAIN
     settings = {
         "objective": endpoint.objective,
         "num_leaves": 4 if n < 1500 else 8,

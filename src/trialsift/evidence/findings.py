@@ -11,7 +11,7 @@ from trialsift.core.seeds import stream
 from trialsift.effects.endpoint import Endpoint
 from trialsift.effects.estimate import Estimate
 from trialsift.evidence.calibration import Calibration
-from trialsift.evidence.candidates import Candidate
+from trialsift.evidence.candidates import Candidate, Family
 from trialsift.evidence.correction import Corrected, correct
 from trialsift.evidence.listed import ListedFamily
 from trialsift.evidence.posterior import Posterior, fit_posterior
@@ -46,138 +46,135 @@ class Finding:
     supported: bool
 
 
-def find_signals(
-    question: Question,
-    endpoint: Endpoint,
-    calibration: Calibration,
-    p: float,
-    alpha: float,
-    seed: int,
-) -> list[Signal]:
-    """The best subgroup; then others, while what is left unexplained still beats chance."""
-    scores, signals = question.scores, []
-    residual = scores.residual
-    while True:
-        posterior = fit_posterior(question, residual)
-        lead = _lead(question, endpoint, residual, posterior)
-        picks = repeat_picks(question, residual, stream(seed, "stability", len(signals)))
-        signals.append(Signal(lead, p, posterior, picks))
-        if p > alpha or len(signals) == _MOST_SIGNALS:
-            return signals
-        residual = residual - scores.information * scores.centred_arm * posterior.fitted()
-        p = max(p, calibration.p(question.statistic(residual=residual)[0]))
-        if p > alpha:
-            return signals
+@dataclass(frozen=True)
+class Judge:
+    """Turns one arm's calibrated evidence into findings."""
 
+    question: Question
+    endpoint: Endpoint
+    calibration: Calibration
+    alpha: float
 
-def list_findings(
-    question: Question,
-    endpoint: Endpoint,
-    calibration: Calibration,
-    signals: Sequence[Signal],
-    alpha: float,
-) -> list[Finding]:
-    """Each signal's better side, its other side if that is harmed, then the declared subgroups."""
-    arm, incomplete = question.arm, {c.name for c in endpoint.trial.baseline if c.missing.any()}
-    findings: list[Finding] = []
+    def signals(self, p: float, seed: int) -> list[Signal]:
+        """The best subgroup; then others, while what is left unexplained still beats chance."""
+        question, scores = self.question, self.question.scores
+        signals: list[Signal] = []
+        residual = scores.residual
+        while not signals or p <= self.alpha:
+            posterior = fit_posterior(question, residual)
+            picks = repeat_picks(question, residual, stream(seed, "stability", len(signals)))
+            signals.append(Signal(self._lead(residual, posterior), p, posterior, picks))
+            if p > self.alpha or len(signals) == _MOST_SIGNALS:
+                break
+            residual = residual - scores.information * scores.centred_arm * posterior.fitted()
+            p = max(p, self.calibration.p(question.statistic(residual=residual)[0]))
+        return signals
 
-    def judge(
-        candidate: Candidate, p: float, signal: Signal, posteriors: list[Posterior]
-    ) -> Finding:
-        members = candidate.members
-        naive = endpoint.compare(members & arm.treated, members & arm.control)
-        if naive is None or candidate.rule is None:
-            raise InputError(
-                f"The effect where {candidate.rule} cannot be estimated: those patients have "
-                "too few events, or too few are in one arm. Widen or drop that hypothesis."
-            )
-        corrected = correct(endpoint, arm, posteriors, members, naive)
-        supported = p <= alpha and corrected.excludes_zero
-        return Finding(
-            candidate,
-            candidate.rule,
-            p,
-            naive,
-            corrected,
-            stability(members, signal.picks),
-            supported,
-        )
+    def findings(self, signals: Sequence[Signal]) -> list[Finding]:
+        """Each signal's better side, its other side if harmed, then the declared subgroups."""
+        findings: list[Finding] = []
+        declared = self._declared()
 
-    def is_new(candidate: Candidate) -> bool:
-        return not any((f.candidate.members == candidate.members).all() for f in findings)
+        def is_new(candidate: Candidate) -> bool:
+            return not any(_is_same(finding.candidate, candidate) for finding in findings)
 
-    def shared(signal: Signal) -> list[Posterior]:
-        return [signal.posterior, *(s.posterior for s in signals if s is not signal)]
+        for signal in signals:
+            for i, side in enumerate(self._sides(signal)):
+                if not is_new(side):
+                    continue
+                # The user's own wording is kept for a subgroup that the user declared.
+                named = next((c for c, *_ in declared if _is_same(c, side)), side)
+                finding = self._finding(named, signal.p, signal, _led_by(signal, signals))
+                harmed = self.endpoint.direction * finding.corrected.value < 0
+                if i == 0 or (harmed and signal.p <= SUGGESTIVE) or named is not side:
+                    findings.append(finding)
 
-    declared = [
-        (family, i, candidate)
-        for family in question.families
-        if isinstance(family, ListedFamily)
-        for i, candidate in enumerate(family.candidates)
-        if candidate.rule is not None
-    ]
-    for signal in signals:
-        sides = [signal.lead, _complement(signal.lead, incomplete)]
-        if signal.posterior.probability @ signal.posterior.deviation(sides[0].members)[0] < 0:
-            sides.reverse()
-        for side in sides:
-            if not (is_new(side) and _estimable(question, endpoint, side.members)):
+        for candidate, family, p in declared:
+            if not is_new(candidate):
                 continue
-            # The user's own wording is kept for a subgroup that the user declared.
-            named = next((c for *_, c in declared if (c.members == side.members).all()), side)
-            finding = judge(named, signal.p, signal, shared(signal))
-            harmed = endpoint.direction * finding.corrected.value < 0 and signal.p <= SUGGESTIVE
-            if side is sides[0] or harmed or named is not side or not findings:
-                findings.append(finding)
+            twin = next((s for s in signals if _is_same_split(s.lead, candidate)), None)
+            if twin:
+                posteriors = _led_by(twin, signals)
+                findings.append(self._finding(candidate, min(p, twin.p), twin, posteriors))
+            else:
+                # The search did not choose it, so only the choice within its family is paid for.
+                alone = replace(self.question, families=[family])
+                posteriors = [fit_posterior(alone, alone.scores.residual)]
+                findings.append(self._finding(candidate, p, signals[0], posteriors))
+        return findings
 
-    observed = question.scan()
-    for family, i, candidate in declared:
-        if not is_new(candidate):
-            continue
-        twins = [s for s in signals if _same_split(s.lead.members, candidate.members)]
-        log_prior = question.log_priors[list(question.families).index(family)]
-        p = calibration.p(family.log_weights(observed)[i, 0] + log_prior)
-        if twins:
-            findings.append(judge(candidate, min(p, twins[0].p), twins[0], shared(twins[0])))
-        else:
-            # The search did not choose it, so only the choice among its own family is paid for.
-            own = fit_posterior(replace(question, families=[family]), question.scores.residual)
-            findings.append(judge(candidate, p, signals[0], [own]))
-    return findings
+    def _declared(self) -> list[tuple[Candidate, Family, float]]:
+        """Listed subgroups, each with the p-value that its own share of the evidence earns."""
+        question, scan = self.question, self.question.scan()
+        return [
+            (candidate, family, self.calibration.p(weight + log_prior))
+            for family, log_prior in zip(question.families, question.log_priors, strict=True)
+            if isinstance(family, ListedFamily)
+            for candidate, (weight,) in zip(
+                family.candidates, family.log_weights(scan), strict=True
+            )
+            if candidate.rule is not None
+        ]
+
+    def _finding(
+        self, candidate: Candidate, p: float, signal: Signal, posteriors: Sequence[Posterior]
+    ) -> Finding:
+        members, rule = candidate.members, candidate.rule
+        if (naive := self._naive(members)) is None or rule is None:
+            raise InputError(
+                f"The effect where {rule} cannot be estimated: those patients have too few "
+                "events, or too few are in one arm. Widen or drop that hypothesis."
+            )
+        corrected = correct(self.endpoint, self.question.arm, posteriors, members, naive)
+        supported = p <= self.alpha and corrected.excludes_zero
+        steadiness = stability(members, signal.picks)
+        return Finding(candidate, rule, p, naive, corrected, steadiness, supported)
+
+    def _naive(self, members: Mask) -> Estimate | None:
+        arm = self.question.arm
+        return self.endpoint.compare(members & arm.treated, members & arm.control)
+
+    def _sides(self, signal: Signal) -> list[Candidate]:
+        """The lead and its complement, the better first; only those that can be estimated."""
+        lead, posterior = signal.lead, signal.posterior
+        rule = lead.rule and everyone_else(lead.rule, self.endpoint.trial.column)
+        sides = [lead, replace(lead, columns=~lead.members[None], rule=rule)]
+        if posterior.probability @ posterior.deviation(lead.members)[0] < 0:
+            sides.reverse()
+        return [side for side in sides if self._naive(side.members)]
+
+    def _lead(self, residual: Floats, posterior: Posterior) -> Candidate:
+        """The best rule with an estimable effect on both sides; failing that, on one."""
+        best = self.question.weigh(self.question.scan(residual=residual, to_report=True)).lead(0)
+        others = [
+            posterior.candidates[i] for i in np.argsort(-posterior.probability, kind="stable")
+        ]
+        for enough in (all, any):
+            for option in (best, *others):
+                if option.rule and enough(map(self._naive, (option.members, ~option.members))):
+                    return option
+        raise _no_rule_error(self.question)
 
 
-def _same_split(first: Mask, second: Mask) -> bool:
-    return bool(abs(correlations(first, second[None])[0]) >= SAME_SPLIT)
+def require_a_rule(question: Question) -> None:
+    if not np.isfinite(question.weigh(question.scan(to_report=True)).log_lead[0]):
+        raise _no_rule_error(question)
 
 
-def _estimable(question: Question, endpoint: Endpoint, members: Mask) -> bool:
-    arm = question.arm
-    return endpoint.compare(members & arm.treated, members & arm.control) is not None
-
-
-def _complement(candidate: Candidate, incomplete: set[str]) -> Candidate:
-    rule = candidate.rule and everyone_else(candidate.rule, incomplete)
-    return replace(candidate, columns=~candidate.members[None], rule=rule)
-
-
-def _lead(
-    question: Question, endpoint: Endpoint, residual: Floats, posterior: Posterior
-) -> Candidate:
-    """The best rule with an estimable effect on both sides; failing that, on one."""
-    scan = question.scan(residual=residual, to_report=True)
-    weighed = question.weigh(scan)
-    options = [weighed.lead(0)] if np.isfinite(weighed.log_lead[0]) else []
-    options += [posterior.candidates[i] for i in np.argsort(-posterior.probability, kind="stable")]
-    for enough in (all, any):
-        for option in options:
-            sides = (option.members, ~option.members)
-            if option.rule and enough(_estimable(question, endpoint, side) for side in sides):
-                return option
-    raise no_rule_error(question.min_size)
-
-
-def no_rule_error(min_size: int) -> InputError:
+def _no_rule_error(question: Question) -> InputError:
     return InputError(
-        f"No covariate splits this trial into two groups of at least {min_size} patients with "
-        "both arms and enough events in each. Add covariates, or lower `min_size`."
+        f"No covariate splits this trial into two groups of at least {question.min_size} patients "
+        "with both arms and enough events in each. Add covariates, or lower `min_size`."
     )
+
+
+def _led_by(signal: Signal, signals: Sequence[Signal]) -> list[Posterior]:
+    return [signal.posterior, *(other.posterior for other in signals if other is not signal)]
+
+
+def _is_same(first: Candidate, second: Candidate) -> bool:
+    return bool((first.members == second.members).all())
+
+
+def _is_same_split(first: Candidate, second: Candidate) -> bool:
+    return bool(abs(correlations(first.members, second.members[None])[0]) >= SAME_SPLIT)

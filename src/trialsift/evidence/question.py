@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialsift.core.arrays import Floats, Ints
+from trialsift.core.arrays import Floats, Ints, Mask
 from trialsift.effects.scores import ArmScores, Scores
 from trialsift.evidence.candidates import Candidate, Family, Scan, Weighed
 
@@ -93,7 +93,7 @@ class Question:
 
         compared = (self.arm.treated | self.arm.control).mean()
         least = min(_EXPECTED_PER_SIDE / compared, _LARGEST_MINIMUM * own.information.sum())
-        measures = [own.information, np.ones(len(own.information))]
+        measures: list[Floats | Mask] = [own.information, np.ones(len(own.information))]
         minimum = [least, self.min_size - 0.5]
         if to_report:
             measures += [self.arm.treated, self.arm.control]

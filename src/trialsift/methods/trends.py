@@ -34,8 +34,6 @@ def ridge(covariates: Sequence[Column], information: Floats) -> ListedFamily | N
         return None
     features = features - np.average(features, axis=0, weights=information)
     weighted = features * np.sqrt(information)[:, None]
-    if len(features) > features.shape[1]:
-        weighted = np.linalg.qr(weighted, mode="r")
     _, lengths, axes = np.linalg.svd(weighted, full_matrices=False)
     count = min(_MOST_DIRECTIONS, len(features) // 10, int((lengths > 1e-3 * lengths[0]).sum()))
     variances = lengths[:count] ** 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ from trialsift.report.canvas import (
 from trialsift.report.wording import QUARTERS, Entry, Wording
 
 _LEFT, _PLOT_WIDTH, _ROW = 3.3, 3.7, 0.27
-_MARKS = {
+_MARKS: dict[str, dict[str, Any]] = {
     "overall": {"marker": "D", "color": INK},
     "corrected": {"marker": "s", "color": TREATED, "markersize": 7},
     "naive": {"marker": "o", "color": TREATED, "markerfacecolor": "white"},
@@ -112,7 +113,7 @@ def forest(words: Wording, comparison: Entry) -> Figure:
 
 def _ratio_ticks(axes: Axes, low: float, high: float) -> None:
     """The densest set of round ratios that leaves room for its labels."""
-    ladders: Sequence[Sequence[float]] = (
+    ladders: Sequence[Any] = (
         np.arange(5, 20) / 10,
         (0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4),
         (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10),

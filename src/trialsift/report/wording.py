@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from trialsift.report import numbers
 from trialsift.trial.columns import cell_text
 from trialsift.trial.parsing import parse_rule
-from trialsift.trial.rules import OneOf, Rule, Joined
+from trialsift.trial.rules import Cut, Joined, Missing, Rule
 
 Entry: TypeAlias = Mapping[str, Any]
 
@@ -33,16 +33,20 @@ def series(items: Sequence[Any], word: str = "and") -> str:
 
 
 def rule_words(text: str, variables: Sequence[str]) -> str:
-    def words(rule: Rule, nested: bool = False) -> str:
-        if isinstance(rule, OneOf):
-            values = series([cell_text(value) for value in rule.values], "or")
-            return f"{rule.variable} is {'' if rule.inside else 'not '}{values}"
-        if isinstance(rule, Joined):
-            joined = rule.text(lambda part: words(part, nested=True))
-            return f"({joined})" if nested else joined
-        return str(rule)
+    def sign(relation: str) -> str:
+        return {"<=": "≤", ">=": "≥"}.get(relation, relation)
 
-    return words(parse_rule(text, variables)).replace("<=", "≤").replace(">=", "≥").replace("`", "")
+    def words(rule: Rule) -> str:
+        if isinstance(rule, Joined):
+            return rule.text(words, sign)
+        if isinstance(rule, Cut):
+            return f"{rule.variable} {sign(rule.relation)} {cell_text(rule.value)}"
+        if isinstance(rule, Missing):
+            return f"{rule.variable} is {'' if rule.absent else 'not '}missing"
+        values = series([cell_text(value) for value in rule.values], "or")
+        return f"{rule.variable} is {'' if rule.inside else 'not '}{values}"
+
+    return words(parse_rule(text, variables))
 
 
 class Wording:
@@ -146,12 +150,8 @@ class Wording:
 
     def conclusions(self) -> list[str]:
         """What a reader may take away. Only corrected estimates appear."""
-        several = len(self.result["comparisons"]) > 1
         found = [
-            f"Patients with {self.rule(group)} ({numbers.percent(group['n'] / comparison['n'])}) "
-            f"do {'better' if group['direction'] == 'benefit' else 'worse'} on "
-            f"{self.title(comparison).replace(' against ', ' than on ') if several else 'treatment than on control'}"
-            f": corrected {self.effect(group['corrected'], named=True)}."
+            self._claim(comparison, group)
             for comparison in self.result["comparisons"]
             for group in comparison["subgroups"]
             if group["supported"]
@@ -171,6 +171,17 @@ class Wording:
                 "not proof that it is the same for all: see what this trial could have detected.",
             }[self.result["verdict"]]
         ]
+
+    def _claim(self, comparison: Entry, group: Entry) -> str:
+        arms = ["treatment", "control"]
+        if len(self.result["comparisons"]) > 1:
+            arms = [self.arm(comparison[key]) for key in ("arm", "control")]
+        way = "better" if group["direction"] == "benefit" else "worse"
+        return (
+            f"Where {self.rule(group)} ({numbers.percent(group['n'] / comparison['n'])} of "
+            f"patients), outcomes are {way} on {arms[0]} than on {arms[1]}: corrected "
+            f"{self.effect(group['corrected'], named=True)}."
+        )
 
     def overall(self, comparison: Entry) -> str:
         overall = comparison["overall"]
@@ -201,7 +212,7 @@ class Wording:
             else f"effect on {self.outcome_name} is {numbers.plain(found['contrast'])} away from"
         )
         return (
-            f"With {numbers.percent(found['power'])} power, a one-variable subgroup of about "
+            f"With {numbers.percent(found['power'])} power, a simple subgroup of about "
             f"{numbers.percent(found['share'])} of patients whose {size} that of the rest. "
             "Smaller differences are more easily missed."
         )
@@ -210,12 +221,13 @@ class Wording:
         """A short label for a subgroup, and the reason for it."""
         if group["supported"]:
             return f"Supported: {group['direction']}", (
-                "The effect differs here, and the corrected interval excludes no effect."
+                f"The effect differs from that in the rest, and the corrected interval excludes "
+                f"{self.null}."
             )
         if group["heterogeneity_p"] <= self.settings["alpha"]:
             return "Not supported", (
                 "The effect differs from that in the rest, but the corrected interval includes "
-                "no effect."
+                f"{self.null}."
             )
         if group["method"] == "hypothesis":
             return "Declared, not supported", (

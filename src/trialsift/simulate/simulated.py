@@ -76,7 +76,7 @@ def censored(failure: Floats, follow_up: Floats) -> dict[str, Any]:
 
 
 def two_arms(
-    endpoint: str, x: pd.DataFrame, arm: Ints, outcome: dict[str, Any], effect: Any, **roles: Any
+    endpoint: str, x: pd.DataFrame, arm: Any, outcome: dict[str, Any], effect: Any, **roles: Any
 ) -> SimulatedTrial:
     return SimulatedTrial(
         x.assign(arm=arm, **outcome),

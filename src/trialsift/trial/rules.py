@@ -6,8 +6,9 @@ A comparison never selects a patient whose value is missing, and neither does it
 import json
 import operator
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -109,17 +110,19 @@ class Joined:
         return join(_OTHER_WORD[self.word], *(part.negated() for part in self.parts))
 
     def __str__(self) -> str:
-        return self.text(lambda part: f"({part})" if isinstance(part, Joined) else str(part))
+        return self.text(str, str)
 
-    def text(self, write: Callable[["Rule"], str]) -> str:
+    def text(self, write: Callable[["Rule"], str], sign: Callable[[str], str]) -> str:
         """Each part as `write` gives it, but two cuts that enclose a range as one interval."""
         texts: list[str] = []
         previous = None
         for part in self.parts:
             if self.word == "and" and isinstance(previous, Cut) and _closes(previous, part):
-                texts[-1] = f"{_literal(previous.value)} {MIRRORED[previous.relation]} {part}"
+                texts[-1] = (
+                    f"{_literal(previous.value)} {sign(MIRRORED[previous.relation])} {write(part)}"
+                )
             else:
-                texts.append(write(part))
+                texts.append(f"({write(part)})" if isinstance(part, Joined) else write(part))
             previous = part
         return f" {self.word} ".join(texts)
 
@@ -155,15 +158,26 @@ def rewritten(rule: Rule, change: Callable[[Condition], Rule]) -> Rule:
     return change(rule)
 
 
-def everyone_else(rule: Rule, incomplete: Collection[str]) -> Rule:
-    """The exact complement, given the variables that have missing values."""
+def among(column: Column, chosen: Mask) -> OneOf:
+    """The briefest condition that selects the `chosen` ones of the column's distinct values."""
+    inside = bool(chosen.sum() <= max(2, (~chosen).sum()))
+    labels = compress(column.labels(), chosen == inside)
+    return OneOf(column.name, tuple(labels), inside)
 
-    def with_missing(condition: Condition) -> Rule:
-        if isinstance(condition, Missing) or condition.variable not in incomplete:
+
+def everyone_else(rule: Rule, lookup: Lookup) -> Rule:
+    """The exact complement among these patients, with missing values spelled out."""
+
+    def spelled_out(condition: Condition) -> Rule:
+        column = lookup(condition.variable)
+        if isinstance(condition, OneOf):
+            chosen = condition.select(lambda _: replace(column, values=column.distinct))
+            condition = among(column, chosen) if 0 < chosen.sum() < len(chosen) else condition
+        if isinstance(condition, Missing) or not column.missing.any():
             return condition
-        return join("or", condition, Missing(condition.variable))
+        return join("or", condition, Missing(column.name))
 
-    return rewritten(rule.negated(), with_missing)
+    return rewritten(rule.negated(), spelled_out)
 
 
 def _closes(lower: Cut, upper: Rule) -> bool:

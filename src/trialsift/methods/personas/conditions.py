@@ -11,7 +11,7 @@ from trialsift.core.arrays import Floats, Ints
 from trialsift.evidence.axes import Axis
 from trialsift.methods.personas.cutoffs import cutoffs, distinct_cutoffs, roundest
 from trialsift.trial.columns import Column
-from trialsift.trial.rules import Cut, Missing, OneOf, Rule, join
+from trialsift.trial.rules import Cut, Missing, Rule, among, join
 
 #: The rule, the bins that it selects, and its weight before normalization.
 _Option: TypeAlias = tuple[Rule, list[int], float]
@@ -83,18 +83,12 @@ def _level_options(column: Column, resolution: Resolution) -> tuple[Ints, list[_
     rank = np.argsort(np.lexsort((first, -np.bincount(codes[present]))))
     bin_of = np.minimum(rank, resolution.levels - 1)
     n_bins = int(bin_of.max()) + 1
-    labels = column.labels()
-
-    def rule(chosen: tuple[int, ...]) -> Rule:
-        inside = np.isin(bin_of, chosen)
-        brief = inside.sum() <= max(2, (~inside).sum())
-        return OneOf(
-            column.name, tuple(labels[i] for i in np.flatnonzero(inside == brief)), bool(brief)
-        )
-
     options: list[_Option] = []
     for size, sets in enumerate(_level_sets(n_bins, resolution.level_sets), 1):
-        options += [(rule(chosen), list(chosen), 1 / size / len(sets)) for chosen in sets]
+        options += [
+            (among(column, np.isin(bin_of, chosen)), list(chosen), 1 / size / len(sets))
+            for chosen in sets
+        ]
     return np.r_[bin_of, 0][codes], options
 
 

@@ -1,0 +1,32 @@
+import pandas as pd
+import pytest
+
+import trialsift as ts
+from trialsift.effects.scores import endpoint_of
+from trialsift.simulate.alzheimer import RESPONDERS
+
+
+@pytest.mark.parametrize("draw", [ts.simulate.planted_trial, ts.simulate.alzheimer_trial])
+def test_the_seed_fixes_the_trial(draw):
+    pd.testing.assert_frame_equal(draw(seed=3).frame, draw(seed=3).frame)
+    assert not draw(seed=3).frame.equals(draw(seed=4).frame)
+
+
+@pytest.mark.parametrize("endpoint", ["continuous", "binary", "survival"])
+def test_the_stated_truth_is_the_effect_in_the_data(endpoint):
+    data = ts.simulate.planted_trial(endpoint, benefit=0.8, n=30_000, covariates=6)
+    data.frame["bend"] = data.frame.x4.abs()
+    trial = data.trial(adjust=["x1", "x2", "bend", "x5"])
+    effect = data.effect[1].to_numpy()[trial.positions]
+    for value in set(effect):
+        estimate = endpoint_of(trial).compare(
+            *((effect == value) & (trial.arm == a) for a in (1, 0))
+        )
+        assert estimate.value == pytest.approx(value, abs=3.5 * estimate.se)
+
+
+def test_the_alzheimer_trial_has_responders_but_no_overall_effect():
+    data = ts.simulate.alzheimer_trial()
+    assert data.effect.mean().tolist() == pytest.approx([0, 0])
+    assert (data.frame.eval(RESPONDERS) == (data.effect["50 mg"] < 0)).all()
+    assert data.trial().simulated
