@@ -26,11 +26,11 @@ SCENARIOS = (1, 2, 3, 4)
 FEW = {"resamples": 199}
 
 
-def benchtm(endpoint, scenario, strength, seed):
+def benchtm(endpoint, scenario, strength, seed, n=500):
     sys.path.insert(0, str(Path(os.environ["TRIALSIFT_DATA"]).parent))
     import scenarios
 
-    frame, benefit = scenarios.benchtm(endpoint, scenario, strength, seed)
+    frame, benefit = scenarios.benchtm(endpoint, scenario, strength, seed, n)
     x, outcome = frame[scenarios.COVARIATES], frame.drop(columns=[*scenarios.COVARIATES, "trt"])
     effect = -benefit if endpoint == "survival" else benefit
     return two_arms(endpoint, x, frame.trt, dict(outcome), effect)

@@ -15,6 +15,8 @@ from trialsift.core.arrays import Mask
 from trialsift.core.errors import InputError
 from trialsift.core.parallel import parallel_map
 from trialsift.core.seeds import stream
+from trialsift.effects.endpoint import Endpoint
+from trialsift.effects.estimate import Estimate
 from trialsift.effects.scores import endpoint_of, score_trial
 from trialsift.evidence.axes import Axis
 from trialsift.evidence.calibration import calibrate
@@ -101,6 +103,7 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
 
     announce("Modelling each patient's outlook")
     endpoint = endpoint_of(trial)
+    overall = [_overall_effect(endpoint, code) for code in range(1, len(trial.arms))]
     scores = score_trial(endpoint, seed, n_jobs)
     min_size = options.min_size or default_min_size(scores.arms)
     questions = [
@@ -121,15 +124,25 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
 
     def conclude(index: int) -> ArmEvidence:
         question = questions[index]
-        judge = Judge(question, endpoint, differs, alpha)
+        judge = Judge(question, endpoint, overall[index], differs, alpha)
         signals = judge.signals(differs.p_by_arm[index], seed)
         power = detectable_effect(question, typical, differs.critical(alpha), stream(seed, "power"))
-        return ArmEvidence(question, signals, judge.findings(signals), power)
+        return ArmEvidence(question, overall[index], signals, judge.findings(signals), power)
 
     arms = parallel_map(conclude, range(len(questions)), n_jobs if len(questions) > 1 else 1)
     summarizer = Summarizer(endpoint, scores, rules, options)
     record = summarizer.record(arms, differs, benefits)
     return Result(record, patient_tables(trial, scores, record))
+
+
+def _overall_effect(endpoint: Endpoint, code: int) -> Estimate:
+    trial = endpoint.trial
+    if (estimate := endpoint.compare(trial.arm == code, trial.arm == 0)) is None:
+        raise InputError(
+            f'The effect of arm "{trial.arms[code]}" cannot be told apart from the terms in '
+            "`adjust` and `strata`. Name fewer of them."
+        )
+    return estimate
 
 
 def _typical_subgroups(axes: Sequence[Axis]) -> Mask:

@@ -10,7 +10,6 @@ import trialsift
 from trialsift.analysis import record as rec
 from trialsift.analysis.options import Options
 from trialsift.core.arrays import Mask
-from trialsift.core.errors import InputError
 from trialsift.effects.endpoint import Endpoint
 from trialsift.effects.estimate import Estimate
 from trialsift.effects.scores import ArmScores, TrialScores
@@ -32,6 +31,7 @@ _HISTOGRAM_BINS = 40
 @dataclass(frozen=True)
 class ArmEvidence:
     question: Question
+    overall: Estimate
     signals: list[Signal]
     findings: list[Finding]
     detectable: Detectable | None
@@ -72,11 +72,6 @@ class Summarizer:
     ) -> rec.Comparison:
         arm, label = evidence.question.arm, self.trial.arms[index + 1]
         everyone = np.ones(self.trial.n, bool)
-        if (overall := self._effect(self.endpoint.compare(arm.treated, arm.control))) is None:
-            raise InputError(
-                f'The effect of arm "{label}" cannot be told apart from the terms in `adjust` and '
-                "`strata`. Name fewer of them."
-            )
         detectable = None
         if found := evidence.detectable:
             contrast = self._natural(found.difference)
@@ -86,7 +81,7 @@ class Summarizer:
             control=self.trial.arms[0],
             n=(arm.treated | arm.control).sum(),
             scale=self.endpoint.scale,
-            overall=overall,
+            overall=self._required_effect(evidence.overall),
             absolute=self._absolute(arm, [everyone])[0],
             by_arm=self._by_arm(arm, everyone),
             heterogeneity_p=differs.p_by_arm[index],

@@ -33,12 +33,11 @@ def correct(
     posteriors: Sequence[Posterior],
     members: Mask,
     naive: Estimate,
+    overall: Estimate,
 ) -> Corrected:
     """The first posterior enters in full; any others add their mean and variance."""
     scores = arm.constant
-    score = (scores.residual - scores.effect * scores.information * scores.centred_arm) * (
-        scores.centred_arm
-    )
+    score = scores.residual * scores.centred_arm - scores.effect * scores.weight
     probability = posteriors[0].probability
     means, variances = posteriors[0].deviation(members)
     for other in posteriors[1:]:
@@ -48,21 +47,28 @@ def correct(
         variances = variances + other.probability @ (variance + (mean - average) ** 2)
     errors = np.sqrt(variances + score @ score / scores.weight.sum() ** 2)
 
+    means = endpoint.direction * means
+
     if endpoint.is_ratio:
-        # Scores are a linear approximation, and conditional on prognosis. Only the distance from
-        # their own naive figure is carried over to the refitted one, in standard errors.
+        # Scores are a linear approximation, and conditional on prognosis, so their scale is tied
+        # to the refitted one at both ends: a candidate that explains all of the subgroup's
+        # contrast gives the naive estimate, and one that explains none gives the overall one.
         information = scores.weight[members].sum()
         stretch = naive.se * np.sqrt(information)
-        shift = (means - score[members].sum() / information) * stretch
-        means, errors = naive.value + endpoint.direction * shift, errors * stretch
+        seen = endpoint.direction * score[members].sum() / information
+        explained = np.clip(means * seen / (seen**2 + 1e-12), 0, 1)
+        gap = naive.value - overall.value - seen * stretch
+        means, errors = overall.value + means * stretch + explained * gap, errors * stretch
     else:
-        means = endpoint.direction * (arm.no_effect.effect + means)
+        means = means + endpoint.direction * arm.no_effect.effect
 
     value = float(probability @ means)
+    # The approximation shrinks a large real ratio too far, so that side gets more room.
+    centres = (value, (value + naive.value) / 2 if endpoint.is_ratio else value)
     return Corrected(
         value,
-        min(_quantile(0.025, probability, means, errors), value - naive.margin),
-        max(_quantile(0.975, probability, means, errors), value + naive.margin),
+        min(_quantile(0.025, probability, means, errors), min(centres) - naive.margin),
+        max(_quantile(0.975, probability, means, errors), max(centres) + naive.margin),
     )
 
 

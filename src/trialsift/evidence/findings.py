@@ -52,6 +52,7 @@ class Judge:
 
     question: Question
     endpoint: Endpoint
+    overall: Estimate
     calibration: Calibration
     alpha: float
 
@@ -125,7 +126,9 @@ class Judge:
                 f"The effect where {rule} cannot be estimated: those patients have too few "
                 "events, or too few are in one arm. Widen or drop that hypothesis."
             )
-        corrected = correct(self.endpoint, self.question.arm, posteriors, members, naive)
+        corrected = correct(
+            self.endpoint, self.question.arm, posteriors, members, naive, self.overall
+        )
         supported = p <= self.alpha and corrected.excludes_zero
         steadiness = stability(members, signal.picks)
         return Finding(candidate, rule, p, naive, corrected, steadiness, supported)
