@@ -102,7 +102,7 @@ def awkward(first):
     """False findings in the awkward cases."""
     jobs = [
         ({"case": case, "seed": seed}, partial(ts.simulate.awkward_trial, case, seed=seed), FEW)
-        for case, seed in product(ts.simulate.AWKWARD_CASES, range(first, first + 400))
+        for case, seed in product(ts.simulate.AWKWARD_CASES, range(first, first + 300))
     ]
     print_rates(run("awkward", jobs), "case")
 

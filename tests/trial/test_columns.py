@@ -21,6 +21,11 @@ def test_spellings_of_a_level_are_merged():
     assert read(["Y", "yes", "TRUE", "n", "No", "Y"]).values.tolist() == [1, 1, 1, 0, 0, 1]
 
 
+@pytest.mark.parametrize("other", ["Zu\u0308rich", "Zürich.", "\uff3aürich", "Zürich\0"])
+def test_a_stray_spelling_is_not_a_level_of_its_own(other):
+    assert read(["Zürich", "Zürich", other]).levels == ("Zürich",)
+
+
 def test_genotypes_keep_their_case():
     assert len(read(["AA", "Aa", "aa"]).levels) == 3
 

@@ -17,7 +17,8 @@ from trialsift.core.storage import write_files
 from trialsift.reading.delimited import read_csv
 from trialsift.reading.plan import Plan
 from trialsift.report.spreadsheet import csv_bytes
-from trialsift.trial.table import Table, name_key
+from trialsift.trial.columns import name_key
+from trialsift.trial.table import Table
 
 _LISTS = ("covariates", "adjust", "strata", "categorical", "methods")
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from trialsift.core.errors import InputError
-from trialsift.trial.table import name_key
+from trialsift.trial.columns import name_key
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20

@@ -1,6 +1,7 @@
 """From a table's cells to a typed column, without ever guessing in silence."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -86,7 +87,7 @@ def plain_number(value: float) -> int | float:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         return str(plain_number(float(cell)))
-    return " ".join(str(cell).replace("\N{MINUS SIGN}", "-").split())
+    return " ".join(str(cell).replace("\N{MINUS SIGN}", "-").replace("\0", "").split())
 
 
 def level_key(text: str) -> str:
@@ -94,7 +95,13 @@ def level_key(text: str) -> str:
     if _NUMBER.fullmatch(text):
         # float() would merge long codes that differ in their last digits.
         return str(int(text) if text.isdigit() else plain_number(float(text)))
-    return text if _GENOTYPE.fullmatch(text) else _YES_NO.get(text.casefold(), text.casefold())
+    key = name_key(text).rstrip(".")
+    return text if _GENOTYPE.fullmatch(text) else _YES_NO.get(key, key)
+
+
+def name_key(name: Any) -> str:
+    """Text apart from its case, its padding and the way its letters are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def read_column(cells: pd.Series, missing: Sequence[Any] = (), categorical: bool = False) -> Column:

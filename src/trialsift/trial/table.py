@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from trialsift.core.errors import InputError, suggestion
-from trialsift.trial.columns import Column, read_column
+from trialsift.trial.columns import Column, name_key, read_column
 
 
 def as_list(value: Any) -> list[Any]:
@@ -26,10 +26,6 @@ def resolve(name: Any, names: Sequence[str]) -> str:
     if len(matches) > 1:
         raise InputError(f'{len(matches)} columns are named "{name}". Rename all but one.')
     return matches[0]
-
-
-def name_key(name: Any) -> str:
-    return " ".join(str(name).split()).casefold()
 
 
 class Table:
