@@ -28,7 +28,7 @@ def main():
             seconds = [s for s, count in runs if count == resamples]
             print(
                 f"1,000 x 30, {endpoint}, {resamples} resamples: median "
-                f"{statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s of {len(seconds)}"
+                f"{statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s of {len(seconds)}"
             )
     for n, covariates, depth in (
         (200, 10, None),

@@ -55,6 +55,15 @@ def test_gradual_effects_are_found(shape):
     assert data.effect[1][result.assign(data.frame).S1].mean() > 0.1
 
 
+def test_the_subgroup_follows_the_trend_that_carries_the_evidence():
+    trials = [planted_trial(shape="slope", benefit=0.7, covariates=6, seed=s) for s in range(25)]
+    results = [ts.analyze(data.trial(), methods=["slopes"], resamples=39) for data in trials]
+    for result in results:
+        top = result.comparisons[0].importance[0]
+        assert top.share < 0.6 or best(result).variables == [top.name]
+    assert sum(best(result).variables == ["x1"] for result in results) > 15
+
+
 def test_a_drug_that_helps_everyone_has_no_responders():
     data = planted_trial(shape="constant", overall=1)
     result = ts.analyze(data.trial())

@@ -111,13 +111,13 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
         for arm in scores.arms
     ]
     for question in questions:
-        require_a_rule(question)
+        require_a_rule(question.about_subgroups())
 
     count = sum(family.size for family in questions[0].families)
     announce(f"Searching {count:,} candidates, in the trial and in every resample")
     differs = calibrate(questions, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs)
     announce("Asking whether anyone benefits")
-    one_sided = [replace(question, families=subgroups, one_sided=True) for question in questions]
+    one_sided = [replace(question.about_subgroups(), one_sided=True) for question in questions]
     benefits = calibrate(one_sided, options.resamples, (alpha,), seed, n_jobs)
 
     announce("Correcting estimates for the search")

@@ -65,9 +65,9 @@ class Weighed:
 
     #: The log of the prior-weighted sum of Bayes factors.
     log_evidence: Floats
-    #: The part of it behind the family's best subgroup; minus infinity where it has none.
+    #: The part of it behind the family's best candidate; minus infinity where it has none.
     log_lead: Floats
-    #: That subgroup, for a given resample.
+    #: That candidate, for a given resample.
     lead: Callable[[int], Candidate]
 
 
@@ -82,6 +82,10 @@ class Family(Protocol):
     @property
     def size(self) -> int:
         """How many candidates it holds."""
+
+    @property
+    def of_subgroups(self) -> bool:
+        """Whether its candidates have rules. Only such a family gets one-sided scans."""
 
     def weigh(self, scan: Scan) -> Weighed: ...
 

@@ -14,6 +14,7 @@ from trialsift.evidence.calibration import Calibration
 from trialsift.evidence.candidates import Candidate, Family
 from trialsift.evidence.correction import Corrected, correct
 from trialsift.evidence.listed import ListedFamily
+from trialsift.evidence.picking import best_subgroup
 from trialsift.evidence.posterior import Posterior, fit_posterior
 from trialsift.evidence.question import Question
 from trialsift.evidence.stability import SAME_SPLIT, correlations, repeat_picks, stability
@@ -31,7 +32,7 @@ class Signal:
     p: float
     posterior: Posterior
     #: Repeats x patients: what the search picks when it is repeated.
-    picks: Mask
+    picks: Floats
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,10 @@ class Judge:
         return [
             (candidate, family, self.calibration.p(weight + log_prior))
             for family, log_prior in zip(question.families, question.log_priors, strict=True)
-            if isinstance(family, ListedFamily)
+            if isinstance(family, ListedFamily) and family.of_subgroups
             for candidate, (weight,) in zip(
                 family.candidates, family.log_weights(scan), strict=True
             )
-            if candidate.rule is not None
         ]
 
     def _finding(
@@ -148,7 +148,7 @@ class Judge:
 
     def _lead(self, residual: Floats, posterior: Posterior) -> Candidate:
         """The best rule with an estimable effect on both sides; failing that, on one."""
-        best = self.question.weigh(self.question.scan(residual=residual, to_report=True)).lead(0)
+        best = best_subgroup(self.question.about_subgroups(), residual, posterior)
         others = [
             posterior.candidates[i] for i in np.argsort(-posterior.probability, kind="stable")
         ]

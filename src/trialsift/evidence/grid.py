@@ -69,6 +69,8 @@ class _Groups:
 
 
 class GridFamily:
+    of_subgroups = True
+
     def __init__(
         self, name: str, prior: float, tiers: Sequence[Tier], growth: Growth | None = None
     ) -> None:

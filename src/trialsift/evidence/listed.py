@@ -11,7 +11,7 @@ _TINY = 1e-12
 
 
 class ListedFamily:
-    """Candidates with equal prior weight."""
+    """Candidates with equal prior weight: all of them subgroups, or none."""
 
     def __init__(self, name: str, prior: float, candidates: Sequence[Candidate]) -> None:
         self.name, self.prior, self.candidates = name, prior, list(candidates)
@@ -22,7 +22,7 @@ class ListedFamily:
         self._spread = np.concatenate(
             [np.broadcast_to(c.spread, len(c.columns)) for c in candidates]
         )
-        self._is_subgroup = np.array([c.rule is not None for c in candidates])
+        self.of_subgroups = all(c.rule is not None for c in candidates)
 
     def log_weights(self, scan: Scan) -> Floats:
         """Candidates x resamples: the log of prior times Bayes factor."""
@@ -39,16 +39,14 @@ class ListedFamily:
             centred = self._columns - (self._columns @ share)[:, None]
             z_squared = (centred @ scores) ** 2 / (centred**2 @ variances + _TINY)
         log_factors = scan.log_bayes_factor(z_squared, self._spread[:, None])
-        weights = np.add.reduceat(log_factors, self._starts) - np.log(self.size)
-        return np.where(self._is_subgroup[:, None] | (not scan.one_sided), weights, -np.inf)
+        return np.add.reduceat(log_factors, self._starts) - np.log(self.size)
 
     def weigh(self, scan: Scan) -> Weighed:
         weights = self.log_weights(scan)
-        subgroups = np.where(self._is_subgroup[:, None], weights, -np.inf)
         return Weighed(
             np.logaddexp.reduce(weights),
-            subgroups.max(axis=0),
-            lambda resample: self.candidates[subgroups[:, resample].argmax()],
+            weights.max(axis=0),
+            lambda resample: self.candidates[weights[:, resample].argmax()],
         )
 
     def sample(self, scan: Scan, draws: int) -> list[tuple[Candidate, float]]:

@@ -1,7 +1,7 @@
 """One arm's scores and the families that are weighed against them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,9 @@ class Question:
     @property
     def scores(self) -> Scores:
         return self.arm.no_effect if self.one_sided else self.arm.constant
+
+    def about_subgroups(self) -> "Question":
+        return replace(self, families=[family for family in self.families if family.of_subgroups])
 
     def permuted_arm(self, orders: Ints) -> Floats:
         """The centred arm, read in each of `orders`.

@@ -10,23 +10,24 @@ REPEATS = 128
 SAME_SPLIT = 0.7
 
 
-def repeat_picks(question: Question, residual: Floats, rng: np.random.Generator) -> Mask:
-    """Repeats x patients: the subgroup picked after adding a fresh trial's worth of noise.
+def repeat_picks(question: Question, residual: Floats, rng: np.random.Generator) -> Floats:
+    """Repeats x patients: the subgroup or trend picked after adding a fresh trial's worth of noise.
 
     Multiplying each score by 0 or 2 adds that noise, but also doubles the variance that
     studentizes it; `gain` undoes this.
     """
     multipliers = 2 * rng.integers(0, 2, (REPEATS, len(residual)), np.int8)
     weighed = question.weigh(question.scan(residual=residual * multipliers, to_report=True, gain=2))
-    return np.array([weighed.lead(repeat).members for repeat in range(REPEATS)])
+    picks = [weighed.lead(repeat).columns for repeat in range(REPEATS)]
+    # A candidate with many directions, such as the ridge, singles out nobody.
+    return np.array([columns[0] * (len(columns) == 1) for columns in picks], np.float32)
 
 
-def correlations(members: Mask, others: Mask) -> Floats:
+def correlations(members: Mask, others: Floats | Mask) -> Floats:
     """Of one membership with each row of `others`; zero where either is constant."""
-    share, shares = members.mean(), others.mean(axis=1)
-    covariance = (others & members).mean(axis=1) - share * shares
-    return covariance / np.sqrt(np.maximum(share * (1 - share) * shares * (1 - shares), 1e-12))
+    centred = (members - members.mean()).astype(np.float32)
+    return others @ centred / np.maximum(len(members) * members.std() * others.std(axis=1), 1e-9)
 
 
-def stability(members: Mask, picks: Mask) -> float:
+def stability(members: Mask, picks: Floats) -> float:
     return float((np.abs(correlations(members, picks)) >= SAME_SPLIT).mean())

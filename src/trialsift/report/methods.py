@@ -8,11 +8,6 @@ _COUNTS = ("", "one", "two", "three", "four")
 def methods_paragraph(words: Wording) -> str:
     result, settings, search = words.result, words.settings, words.result["search"]
     several = len(result["comparisons"]) > 1
-    terms = [
-        f"{verb} {series(settings[key])}"
-        for key, verb in (("adjust", "adjusted for"), ("strata", "stratified by"))
-        if settings[key]
-    ]
     depth = search["exhaustive_depth"]
     described = {
         "personas": f"all rules on a grid of cut-offs with up to {_COUNTS[depth]} "
@@ -33,7 +28,7 @@ def methods_paragraph(words: Wording) -> str:
     sentences = [
         f"We analysed {result['n']:,} {'simulated ' * result['simulated']}patients with trialsift "
         f"{result['version']} (seed {result['seed']}).",
-        f"The overall {words.scale} was estimated by {', '.join([result['model'], *terms])}"
+        f"The overall {words.scale} was estimated by {words.model}"
         f"{', for each treated arm against control separately' * several}.",
         f"We tested the null hypothesis of a constant {words.scale}"
         f"{', given prognosis,' * words.is_ratio} across {len(result['covariates']):,} baseline "

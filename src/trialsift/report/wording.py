@@ -74,7 +74,10 @@ class Wording:
         }[self.kind]
         side = "below" if self.lower_is_better else "above"
         article = "An" if self.kind == "binary" else "A"
-        return f"Outcome: {what}. {article} {self.scale} {side} {self.null} favours treatment."
+        return (
+            f"Outcome: {what}. {article} {self.scale} {side} {self.null} favours treatment. "
+            f"Overall and naive estimates come from {self.model}."
+        )
 
     @property
     def null(self) -> int:
@@ -206,16 +209,29 @@ class Wording:
         found = comparison["detectable"]
         if found is None:
             return "This trial is too small to find even a very large subgroup effect reliably."
-        size = (
-            f"{self.scale} is {found['contrast']:,.1f} times smaller or larger than"
+        gap = (
+            f"a factor of {found['contrast']:,.1f} in the {self.scale}"
             if self.is_ratio
-            else f"effect on {self.outcome_name} is {numbers.plain(found['contrast'])} away from"
+            else f"{numbers.plain(found['contrast'])} in the effect on {self.outcome_name}"
         )
         return (
-            f"With {numbers.percent(found['power'])} power, a simple subgroup of about "
-            f"{numbers.percent(found['share'])} of patients whose {size} that of the rest. "
-            "Smaller differences are more easily missed."
+            f"A gap of {gap} between a simple subgroup (about {numbers.percent(found['share'])} "
+            f"of patients) and the rest, with {numbers.percent(found['power'])} power. Smaller "
+            "gaps are more easily missed."
         )
+
+    @property
+    def terms(self) -> str:
+        """How the conventional analysis is adjusted; empty if it is not."""
+        adjust, strata = self.settings["adjust"], self.settings["strata"]
+        if self.kind != "survival":
+            adjust, strata = list(dict.fromkeys(adjust + strata)), []
+        phrases = (("adjusted for", adjust), ("stratified by", strata))
+        return " and ".join(f"{verb} {series(names)}" for verb, names in phrases if names)
+
+    @property
+    def model(self) -> str:
+        return ", ".join(filter(None, [self.result["model"], self.terms]))
 
     def status(self, comparison: Entry, group: Entry) -> tuple[str, str]:
         """A short label for a subgroup, and the reason for it."""
