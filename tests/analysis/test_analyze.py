@@ -205,3 +205,22 @@ def test_a_failure_never_reads_as_no_evidence(planted, monkeypatch):
     )
     with pytest.raises(ts.AnalysisError):
         ts.analyze(planted.trial())
+
+
+def test_a_score_with_few_values_has_no_outliers(planted):
+    y = np.random.default_rng(0).choice(3, len(planted.frame), p=[0.2, 0.6, 0.2])
+    trial = ts.Trial(planted.frame.assign(y=y), **planted.roles)
+    assert ts.analyze(trial, resamples=19).record.notes == []
+
+
+def test_a_method_with_no_candidate_is_refused(planted):
+    with pytest.raises(ts.InputError, match="no candidate"):
+        ts.analyze(planted.trial(covariates=["x1"]), methods=["ridge"])
+
+
+def test_a_further_split_does_not_call_patients_with_no_effect():
+    # x3 modifies the effect among the responders only, so its own sides hold non-responders too.
+    trial, frame = with_effect(lambda f: (f.x5 == "yes") * (4 + 2 * (f.x3 > 0)), n=3000)
+    result = ts.analyze(trial, depth=1, resamples=199)
+    assert ["x3"] in result.subgroups.variables.tolist()
+    assert ((result.call(frame) == "benefit") == (frame.x5 == "yes")).all()

@@ -45,11 +45,13 @@ def test_patients_are_listed_in_the_users_order(found, planted, saved):
 
 def test_shared_files_hold_no_ids_or_rows(planted, tmp_path):
     frame = planted.frame.assign(id=[f"=SECRET{i}" for i in planted.frame.index])
-    ts.analyze(ts.Trial(frame, **planted.roles, id="id"), resamples=19).save(tmp_path)
+    ts.analyze(
+        ts.Trial(frame, **planted.roles, id="id", where="id != '=SECRET5'"), resamples=19
+    ).save(tmp_path)
     for name in ("report.html", "result.json"):
         text = (tmp_path / name).read_text(encoding="utf-8")
         assert "SECRET" not in text
-        assert sum(f"{y:.9f}"[:-1] in text for y in frame.y) <= 12  # quartiles only
+        assert not any(f"{y:.12f}"[:-2] in text for y in frame.y)
     assert pd.read_csv(tmp_path / "private/patients.csv").id[0] == "'=SECRET0"
 
 
@@ -102,3 +104,11 @@ def test_new_patients_are_read_as_the_trial_was(planted):
 def test_a_result_displays_itself(found):
     assert "x1 &gt;" in found._repr_html_()
     assert "Supported: benefit" in repr(found)
+
+
+def test_a_level_of_left_out_patients_only_is_still_known(planted, tmp_path):
+    frame = planted.frame.copy()
+    frame.loc[0, ["x5", "y"]] = ["unsure", np.nan]
+    trial = ts.Trial(frame, **planted.roles)
+    result = ts.analyze(trial, hypotheses=["x5 in [yes, unsure]"], methods=[], resamples=19)
+    assert ts.load(result.save(tmp_path)).assign(frame).iloc[0].any()

@@ -90,3 +90,15 @@ def test_the_prognosis_learns_curves_but_not_noise():
 
     assert np.corrcoef(prediction(truth + noise), truth)[0, 1] > 0.93
     assert prediction(noise).var() < 0.03
+
+
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+def test_an_adjusted_model_with_hardly_any_events_does_not_fail(kind):
+    trial = simulated(kind).trial(**TERMS)
+    endpoint, rng = endpoint_of(trial), np.random.default_rng(0)
+    estimates = []
+    for _ in range(60):
+        rows = rng.random(trial.n) < np.where(endpoint.response == 1, 0.015, 0.3)
+        estimates.append(endpoint.compare(rows & (trial.arm == 1), rows & (trial.arm == 0)))
+    assert all(e is None or np.isfinite([e.value, e.se]).all() for e in estimates)
+    assert any(e and e.penalized for e in estimates)

@@ -74,3 +74,13 @@ def test_the_effect_called_detectable_is_usually_detected():
         ts.simulate.planted_trial(benefit=size, n=300, covariates=6, seed=s) for s in range(40)
     ]
     assert 0.6 <= np.mean([result.verdict == "differs" for result in analyses(trials)]) <= 0.95
+
+
+def test_crossing_hazards_neither_pose_as_a_modifier_nor_hide_one():
+    trials = [
+        ts.simulate.awkward_trial("crossing_hazards", covariates=5, seed=s) for s in range(20)
+    ]
+    assert_at_most([result.verdict == "differs" for result in analyses(trials)], 0.05)
+    frame = trials[0].frame
+    frame.loc[(frame.x5 == "no") & (frame.arm == 1), "time"] *= 2
+    assert ts.analyze(trials[0].trial(strata=["x5"])).subgroups.variables[0] == ["x5"]

@@ -51,3 +51,13 @@ def test_a_numeric_column_never_becomes_categorical_in_silence(cells, message):
 
 def test_numbers_can_be_declared_labels():
     assert read([10, 2, 2.0], categorical=True).levels == ("2", "10")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float[pyarrow]"])
+def test_single_precision_numbers_are_the_numbers_they_print_as(dtype):
+    values = read(pd.Series([0.4, None], dtype=dtype)).values
+    np.testing.assert_array_equal(values, [0.4, np.nan])
+
+
+def test_inf_can_be_a_level():
+    assert read(["Inf", "Inf", "Ant"]).levels == ("Ant", "Inf")

@@ -85,6 +85,8 @@ def test_a_covariate_that_gives_away_the_arm(frame, leak):
         (lambda f: np.exp(f.y), {}),
         (lambda f: f.y > 0.3, {}),
         (lambda f: f.y + f.age, {}),
+        (lambda f: (1.0 * (f.y > 0)).where(f.index > 0), {}),
+        (lambda f: f.died.where(f.noise > -1), {"outcome": SURVIVAL}),
         (lambda f: f.time * 365, {"outcome": SURVIVAL}),
         (lambda f: f.died.map({0: "alive", 1: "dead"}), {"outcome": SURVIVAL}),
         (lambda f: f.noise.where(f.died == 1), {"outcome": ts.Binary("died", "lower")}),
@@ -106,7 +108,7 @@ def test_everyone_left_out_is_counted_by_arm(frame):
     frame.loc[6, "noise"] = np.nan
     analysed = trial(frame, adjust=["noise"], where="id != 1200")
     assert analysed.left_out == [
-        LeftOut("does not meet id != 1200", "drug", 1),
+        LeftOut('does not meet id != "(1 withheld)"', "drug", 1),
         LeftOut("no arm", None, 1),
         LeftOut("no outcome", "drug", 2),
         LeftOut("no outcome", "placebo", 1),
@@ -141,3 +143,17 @@ def test_the_users_table_is_untouched(frame):
     before = frame.copy()
     trial(frame, missing=[50])
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_missing_code_spares_ids_can_be_confined_and_is_counted(frame):
+    frame.loc[:2, ["age", "y"]] = 1001
+    assert trial(frame, id="id", missing=[1001]).n == N - 3
+    confined = trial(frame, id="id", missing=["AGE=1001"])
+    assert (confined.n, confined.column("age").missing.sum()) == (N, 3)
+    assert '3 in "age"' in confined.notes[0]
+    with pytest.raises(ts.InputError, match='no column "aeg"'):
+        trial(frame, missing=["aeg=1001"])
+
+
+def test_ids_are_compared_as_written(frame):
+    assert trial(frame.assign(id=[f"1.{i}" for i in frame.index]), id="id").n == N

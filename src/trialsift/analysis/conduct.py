@@ -12,7 +12,7 @@ from trialsift.analysis.patients import patient_tables
 from trialsift.analysis.result import Result
 from trialsift.analysis.summary import ArmEvidence, Summarizer
 from trialsift.core.arrays import Mask
-from trialsift.core.errors import InputError
+from trialsift.core.errors import InputError, quoted
 from trialsift.core.parallel import parallel_map
 from trialsift.core.seeds import stream
 from trialsift.effects.endpoint import Endpoint
@@ -111,6 +111,11 @@ def _analyze(trial: Trial, options: Options, announce: Callable[[str], object]) 
         for arm in scores.arms
     ]
     for question in questions:
+        if not (searching or declared or question.families[1:]):
+            raise InputError(
+                f"The methods {quoted(options.methods)} have no candidate here: slopes need a "
+                "numeric covariate, the ridge several covariates, and risk a prognosis. Add others."
+            )
         require_a_rule(question.about_subgroups())
 
     count = sum(family.size for family in questions[0].families)

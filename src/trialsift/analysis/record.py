@@ -30,7 +30,7 @@ class Effect(Interval):
     p: float
     #: On the scale of the difference or the log ratio.
     se: float
-    #: One arm had no events, so a weak prior keeps the ratio finite.
+    #: There were too few events for the plain model, so a weak prior keeps the ratio finite.
     penalized: bool
 
 

@@ -226,7 +226,7 @@ class Summarizer:
             return []
         residual = self.scores.arms[0].constant.residual
         distance = np.abs(residual - np.median(residual))
-        spread = 1.4826 * np.median(distance)
+        spread = np.quantile(distance, 0.95) / 1.96  # a median fails on scores with few values
         if not (outliers := int((distance > _OUTLIER_SPREADS * spread).sum())):
             return []
         return [

@@ -23,7 +23,9 @@ Out = Annotated[Path, _option("Folder for report.html, result.json and private/.
 Seed = Annotated[int | None, _option("Fixes folds and resamples (default 0).", "N")]
 Jobs = Annotated[int | None, _option("Threads (default: one per core).", "N")]
 Encoding = Annotated[str | None, _option("The file's encoding (default UTF-8).", "NAME")]
-Missing = Annotated[list[str] | None, _option("A code for no value: --missing=-9.", "CODE")]
+Missing = Annotated[
+    list[str] | None, _option("A code for no value: -9, or COL=-9 for one column.", "CODE")
+]
 Many = list[str] | None
 
 

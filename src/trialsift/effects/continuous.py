@@ -9,7 +9,6 @@ from trialsift.effects.endpoint import Endpoint, WorkingFit, with_unpenalized
 from trialsift.effects.estimate import Estimate
 from trialsift.trial.trial import Trial
 
-# With fewer patients than this, quartiles would be single patients' values.
 _FEWEST_FOR_QUARTILES = 10
 
 
@@ -49,7 +48,9 @@ class ContinuousEndpoint(Endpoint):
         if len(y) > 2:
             summary |= {"mean": y.mean(), "sd": y.std(ddof=1)}
         if len(y) >= _FEWEST_FOR_QUARTILES:
-            summary["quartiles"] = np.quantile(y, [0.25, 0.5, 0.75]).tolist()
+            # Rounded, as a quartile can be one patient's own value.
+            places = 2 - int(np.floor(np.log10(self.unit)))
+            summary["quartiles"] = np.quantile(y, [0.25, 0.5, 0.75]).round(places).tolist()
         return summary
 
 

@@ -69,6 +69,10 @@ class Endpoint(ABC):
     def fit(self, arm: Ints, terms: Floats, ridge: Floats) -> WorkingFit:
         """Fit the working model to all patients, with a ridge penalty for each term."""
 
+    def final_fit(self, arm: Ints, terms: Floats, ridge: Floats, features: Floats) -> WorkingFit:
+        """The fit that gives the scores. It may use `features` to repair the model's form."""
+        return self.fit(arm, terms, ridge)
+
     @abstractmethod
     def describe(self, rows: Mask) -> dict[str, Any]:
         """Aggregate outcomes of one group of patients."""

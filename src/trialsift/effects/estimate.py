@@ -13,7 +13,7 @@ class Estimate:
     value: float
     se: float
     df: float = np.inf
-    #: True where the likelihood has no maximum (one arm has no events) and a weak prior was used.
+    #: True where the likelihood has no maximum, so that a weak prior was needed.
     penalized: bool = False
 
     @property

@@ -1,6 +1,7 @@
 """The logistic and Cox likelihoods, and the Newton solver that maximizes both."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
@@ -20,6 +21,7 @@ _MOST_STEPS = 100
 _JITTER = 1e-9
 # No finite log ratio is this large or uncertain: the likelihood is monotone.
 _RUNAWAY = 12.0
+_WEAK_RIDGE = 0.1
 
 
 def maximize(likelihood: Likelihood, ridge: Floats) -> tuple[Floats, Floats]:
@@ -38,8 +40,11 @@ def maximize(likelihood: Likelihood, ridge: Floats) -> tuple[Floats, Floats]:
     beta = np.zeros(len(ridge))
     value, gradient, information = penalized(beta)
     for _ in range(_MOST_STEPS):
-        step = np.linalg.solve(information, gradient)
-        if gradient @ step < 1e-13:
+        try:
+            step = np.linalg.solve(information, gradient)
+        except np.linalg.LinAlgError:
+            break
+        if abs(gradient @ step) < 1e-13:
             return beta, information
         for _ in range(50):
             attempt = penalized(beta + step)
@@ -66,15 +71,17 @@ def first_coefficient(likelihood: Likelihood, size: int) -> Estimate | None:
         return value + beta[0] / 2 - np.logaddexp(0, beta[0]), gradient, information
 
     def standard_error(information: Floats) -> float:
-        return float(np.sqrt(np.linalg.inv(information)[0, 0]))
+        values, axes = np.linalg.eigh(information)
+        return float(np.sqrt(axes[0] ** 2 @ (1 / np.maximum(values, _JITTER))))
 
-    if standard_error(likelihood(np.zeros(size))[2] + _JITTER * np.eye(size)) > 1e3:
+    if standard_error(likelihood(np.zeros(size))[2]) > 1e3:
         return None
-    beta, information = maximize(likelihood, np.zeros(size))
-    runaway = max(abs(beta[0]), standard_error(information)) > _RUNAWAY
-    if runaway:
-        beta, information = maximize(with_prior, np.zeros(size))
-    return Estimate(float(beta[0]), standard_error(information), penalized=bool(runaway))
+    with suppress(AnalysisError):  # several terms can run away together
+        beta, information = maximize(likelihood, np.zeros(size))
+        if max(abs(beta[0]), standard_error(information)) < _RUNAWAY:
+            return Estimate(float(beta[0]), standard_error(information))
+    beta, information = maximize(with_prior, np.r_[0, np.full(size - 1, _WEAK_RIDGE)])
+    return Estimate(float(beta[0]), standard_error(information), penalized=True)
 
 
 def logistic(x: Floats, y: Floats, weight: Floats | float = 1.0) -> Likelihood:

@@ -75,7 +75,7 @@ def score_trial(endpoint: Endpoint, seed: int, n_jobs: int) -> TrialScores:
     bent = np.hstack([outlook, standardized(np.clip(outlook, -2.5, 2.5) ** 2)])
     strata = indicators(trial.stratum) if trial.strata else np.empty((trial.n, 0))
     terms = np.hstack([strata, term_matrix(trial.adjust, trial.n), outlook])
-    ridge = np.ones(terms.shape[1])
+    ridge, repairs = np.ones(terms.shape[1]), np.hstack([outlook, features])
 
     def scores(fit: WorkingFit, treated: Mask, pair: Mask) -> Scores:
         centred = np.zeros(trial.n)
@@ -89,12 +89,12 @@ def score_trial(endpoint: Endpoint, seed: int, n_jobs: int) -> TrialScores:
         residual = endpoint.direction * endpoint.unit * fit.residual
         return Scores(residual, fit.information, centred, endpoint.is_ratio)
 
-    constant = endpoint.fit(trial.arm, terms, ridge)
+    constant = endpoint.final_fit(trial.arm, terms, ridge, repairs)
     control, arms = trial.arm == 0, []
     for code in range(1, len(trial.arms)):
         treated = trial.arm == code
         pair = treated | control
-        no_effect = endpoint.fit(np.where(treated, 0, trial.arm), terms, ridge)
+        no_effect = endpoint.final_fit(np.where(treated, 0, trial.arm), terms, ridge, repairs)
         arms.append(
             ArmScores(
                 treated,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trialsift.core.arrays import Floats, Ints, Mask
+from trialsift.effects.drift import fit_drifting
 from trialsift.effects.endpoint import Endpoint, WorkingFit
 from trialsift.effects.estimate import Estimate
 from trialsift.effects.likelihoods import RiskSets, cox, first_coefficient, maximize
@@ -70,6 +71,13 @@ class SurvivalEndpoint(Endpoint):
         risk_sets = RiskSets.of(self.time, self.response, arm)
         beta, _ = maximize(cox(terms, risk_sets), ridge)
         expected = risk_sets.expected(np.exp(terms @ beta))
+        return self._working_fit(expected, beta)
+
+    def final_fit(self, arm: Ints, terms: Floats, ridge: Floats, features: Floats) -> WorkingFit:
+        expected, beta = fit_drifting(self.time, self.response, arm, terms, ridge, features)
+        return self._working_fit(expected, beta)
+
+    def _working_fit(self, expected: Floats, beta: Floats) -> WorkingFit:
         link = np.log(np.maximum(expected, 1e-12))
         return WorkingFit(self.response - expected, expected, link, beta)
 

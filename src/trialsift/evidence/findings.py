@@ -87,6 +87,9 @@ class Judge:
                 # The user's own wording is kept for a subgroup that the user declared.
                 named = next((c for c, *_ in declared if _is_same(c, side)), side)
                 finding = self._finding(named, signal.p, signal, _led_by(signal, signals))
+                if finding.supported and signal is not signals[0] and named is side:
+                    stands = self._stands_alone(finding, findings, _led_by(signal, signals))
+                    finding = replace(finding, supported=stands)
                 harmed = self.endpoint.direction * finding.corrected.value < 0
                 if i == 0 or (harmed and signal.p <= SUGGESTIVE) or named is not side:
                     findings.append(finding)
@@ -104,6 +107,24 @@ class Judge:
                 posteriors = [fit_posterior(alone, alone.scores.residual)]
                 findings.append(self._finding(candidate, p, signals[0], posteriors))
         return findings
+
+    def _stands_alone(
+        self, finding: Finding, earlier: Sequence[Finding], posteriors: Sequence[Posterior]
+    ) -> bool:
+        """Whether the effect holds in the patients whom no earlier subgroup has called.
+
+        Any split inherits an effect from the responders that it happens to contain.
+        """
+        added, sign = finding.candidate.members, np.sign(finding.corrected.value)
+        for other in earlier:
+            if other.supported and np.sign(other.corrected.value) == sign:
+                added = added & ~other.candidate.members
+        if not added.any():
+            return True
+        if (naive := self._naive(added)) is None or sign * naive.value <= naive.margin:
+            return False
+        there = correct(self.endpoint, self.question.arm, posteriors, added, naive, self.overall)
+        return there.excludes_zero and bool(np.sign(there.value) == sign)
 
     def _declared(self) -> list[tuple[Candidate, Family, float]]:
         """Listed subgroups, each with the p-value that its own share of the evidence earns."""

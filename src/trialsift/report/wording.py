@@ -197,8 +197,16 @@ class Wording:
 
     def benefit(self, comparison: Entry) -> str:
         p = comparison["benefit_p"]
-        answer = "Yes, at least some patients do" if p <= self.settings["alpha"] else "Not shown"
-        return f"{answer} (one-sided p {numbers.p_value(p, True)}, adjusted for the search)."
+        shown = p <= self.settings["alpha"]
+        answer = "Yes, at least some patients do" if shown else "Not shown"
+        sentence = f"{answer} (one-sided p {numbers.p_value(p, True)}, adjusted for the search)."
+        groups = comparison["subgroups"]
+        if not shown and any(g["supported"] and g["direction"] == "benefit" for g in groups):
+            sentence += (
+                " This separate test leaves out gradual trends, so the supported benefit rests on "
+                "the corrected interval alone: treat it with extra care."
+            )
+        return sentence
 
     def differs(self, comparison: Entry) -> str:
         answer = {"differs": "Yes", "suggestive": "Perhaps", "no_evidence": "No evidence of it"}
@@ -235,16 +243,17 @@ class Wording:
 
     def status(self, comparison: Entry, group: Entry) -> tuple[str, str]:
         """A short label for a subgroup, and the reason for it."""
+        corrected = group["corrected"]
         if group["supported"]:
             return f"Supported: {group['direction']}", (
-                f"The effect differs from that in the rest, and the corrected interval excludes "
+                f"This split describes how the effect differs, and the corrected interval excludes "
                 f"{self.null}."
             )
         if group["heterogeneity_p"] <= self.settings["alpha"]:
-            return "Not supported", (
-                "The effect differs from that in the rest, but the corrected interval includes "
-                f"{self.null}."
-            )
+            reason = "its effect is not shown in the patients it adds to the subgroups above"
+            if corrected["low"] <= self.null <= corrected["high"]:
+                reason = f"the corrected interval includes {self.null}"
+            return "Not supported", f"This split describes how the effect differs, but {reason}."
         if group["method"] == "hypothesis":
             return "Declared, not supported", (
                 "The effect here is not shown to differ from that in the rest "

@@ -98,6 +98,14 @@ class _Case:
         outcome = censored(failure, self.rng.uniform(1.5, 2.5, len(x)))
         return two_arms("survival", x, arm, outcome, np.log(0.35))
 
+    def crossing_hazards(self) -> SimulatedTrial:
+        """The hazard rises with time for some patients and falls for the others."""
+        x, arm, outlook = self._start(1000)
+        effect = np.log(0.5)
+        shape = np.where(x.x5 == "yes", 0.7, 1.5)
+        failure = self.rng.exponential(np.exp(-effect * arm - outlook / 2)) ** (1 / shape)
+        return two_arms("survival", x, arm, censored(failure, np.full(len(x), 3.0)), effect)
+
     def few_events(self) -> SimulatedTrial:
         """About twenty events, in a binary outcome."""
         x, arm, outlook = self._start()

@@ -73,6 +73,14 @@ class Column:
     def take(self, rows: Ints | Mask) -> "Column":
         return replace(self, values=self.values[rows])
 
+    @classmethod
+    def from_series(cls, series: pd.Series) -> "Column":
+        """The inverse of `to_series`."""
+        if not isinstance(series.dtype, pd.CategoricalDtype):
+            return cls(series.name, series.to_numpy(float))
+        codes = series.cat.codes.to_numpy(float)
+        return cls(series.name, np.where(codes < 0, np.nan, codes), tuple(series.cat.categories))
+
     def to_series(self) -> pd.Series:
         if self.levels is None:
             return pd.Series(self.values, name=self.name)
@@ -114,6 +122,10 @@ def read_column(cells: pd.Series, missing: Sequence[Any] = (), categorical: bool
             f'Column "{name}" holds dates or durations. Turn it into a number, such as days '
             "since diagnosis."
         )
+    if cells.dtype.kind == "f" and cells.dtype.itemsize < 8:
+        # Widened as it stands, a single-precision 0.4 would lie above the cut-off 0.4.
+        narrow = cells.to_numpy(f"f{cells.dtype.itemsize}", na_value=np.nan)
+        cells = pd.Series(narrow.astype(str).astype(float), cells.index, name=name)
     if cells.dtype.kind in "iuf" and not categorical:
         return _numeric(cells, cells.to_numpy(float, na_value=np.nan), codes_for_missing)
 
@@ -131,7 +143,7 @@ def read_column(cells: pd.Series, missing: Sequence[Any] = (), categorical: bool
             return _numeric(cells, np.array(numbers)[positions], codes_for_missing)
         words = present & ~is_number
         with_digits = present & [re.match(r"\W{0,2}\d", text) is not None for text in texts]
-        if counts[present & is_number].sum() >= counts[words].sum() or with_digits.sum() > max(
+        if counts[is_number & with_digits].sum() >= counts[words].sum() or with_digits.sum() > max(
             _MOST_LEVELS_WITH_DIGITS, present.sum() / 2
         ):
             raise InputError(

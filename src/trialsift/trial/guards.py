@@ -8,8 +8,9 @@ import pandas as pd
 
 from trialsift.core.arrays import Ints
 from trialsift.core.errors import InputError, in_rows, quoted
-from trialsift.trial.columns import Column
+from trialsift.trial.columns import Column, cell_text
 from trialsift.trial.outcomes import Binary, Continuous, Outcome
+from trialsift.trial.table import Table, resolve
 
 FEWEST_PATIENTS = 40
 FEWEST_PER_ARM = 5
@@ -30,18 +31,25 @@ def check_roles(
                 )
 
 
-def check_ids(ids: Column, rows: pd.Index) -> None:
-    if ids.missing.any():
+def check_codes(table: Table) -> None:
+    for entry in table.missing:
+        if owner := entry.rpartition("=")[0]:
+            resolve(owner, table.names)
+
+
+def check_ids(cells: pd.Series) -> None:
+    """Ids are compared as written: 1.1 and 1.10 are two patients."""
+    ids = cells.map(cell_text)
+    if (empty := cells.isna() | (ids == "")).any():
         raise InputError(
-            f'Column "{ids.name}" has no id {in_rows(rows[ids.missing])}. '
+            f'Column "{cells.name}" has no id {in_rows(cells.index[empty])}. '
             "Give every patient an id, or remove rows that are not patients."
         )
-    repeated = pd.Series(ids.values).duplicated(keep=False).to_numpy()
-    if repeated.any():
+    if (repeated := ids.duplicated(keep=False)).any():
         raise InputError(
-            f'Column "{ids.name}" repeats {quoted(ids.take(repeated).labels(), 3)} '
-            f"{in_rows(rows[repeated])}. Keep one row per patient: drop the repeats, or choose "
-            "one of each with `where`."
+            f'Column "{cells.name}" repeats {quoted(ids[repeated].unique(), 3)} '
+            f"{in_rows(cells.index[repeated])}. Keep one row per patient: drop the repeats, or "
+            "choose one of each with `where`."
         )
 
 

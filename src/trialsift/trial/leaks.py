@@ -52,7 +52,7 @@ def check_baseline(
             )
         limit = _EXACT_CORRELATION if column.name in adjusted else _COPY_CORRELATION
         for outcome, target in zip(outcomes, outcome_codes, strict=True):
-            if _copies(column, codes, target, limit):
+            if _copies(column, outcome, target, limit):
                 raise InputError(
                     f'Column "{column.name}" copies the outcome "{outcome.name}". Remove it; if '
                     "it is the outcome's own baseline value, also name it under `adjust`."
@@ -116,29 +116,46 @@ def _gives_away_arm(groups: Ints, arm: Ints, stratum: Ints) -> bool:
     return False
 
 
-def _copies(column: Column, codes: Ints, target: Ints, limit: float) -> bool:
-    if target.max() == 0:
+def _copies(column: Column, outcome: Column, target: Ints, limit: float) -> bool:
+    """By which cells are missing, or by the values of the others."""
+    missing = column.missing
+    if not missing.any():
+        return _values_copy(column, target, limit)
+    flag = Column(column.name, missing * 1.0)
+    rest = column.take(~missing), outcome.take(~missing).codes
+    return _values_copy(flag, target, limit) or _values_copy(*rest, limit)
+
+
+def _values_copy(column: Column, target: Ints, limit: float) -> bool:
+    codes = column.codes
+    if len(codes) < 20 or codes.max() == 0 or target.max() == 0:
         return False
-    if target.max() == 1:
-        share, df = _explained(_groups(column, codes), target - target.mean())
-        by_group = share > 0.9 and df < len(codes) / 4
-        return by_group or (column.levels is None and _one_cut_predicts(codes, target))
+    is_flag, is_number = target.max() == 1, column.levels is None
+    if is_flag or not is_number:
+        ranks = _ranks(target)
+        share, df = _explained(_groups(column, codes), ranks - ranks.mean())
+        rare = is_flag and not _common_enough(target)
+        if share > (0.9 if is_flag else limit**2) and df < len(codes) / 4 and not rare:
+            return True
+    if is_flag:
+        return is_number and _one_cut_predicts(codes, target)
     # A flag derived from the outcome, such as "responder".
     if codes.max() == 1 and _one_cut_predicts(target, codes, share=0.999):
         return True
-    present = ~column.missing
-    if column.levels is not None or present.sum() < 20:
-        return False
-    x, y = _ranks(codes[present]), _ranks(target[present])
-    return bool(np.ptp(x) and np.ptp(y) and abs(np.corrcoef(x, y)[0, 1]) >= limit)
+    return is_number and bool(abs(np.corrcoef(_ranks(codes), _ranks(target))[0, 1]) >= limit)
+
+
+def _common_enough(flag: Ints) -> bool:
+    """Whether a match with this 0/1 column could not come about by chance."""
+    rarer = min(flag.sum(), (1 - flag).sum())
+    return bool(rarer * np.log(rarer / len(flag)) < np.log(_BEYOND_CHANCE))
 
 
 def _one_cut_predicts(ordered: Ints, flag: Ints, share: float = 0.9) -> bool:
     """Whether a cut-off on `ordered` explains `share` of the variance of a 0/1 `flag`."""
-    n, rarer = len(flag), min(flag.sum(), (1 - flag).sum())
-    if rarer * np.log(rarer / n) > np.log(_BEYOND_CHANCE):
+    if not _common_enough(flag):
         return False
-    centred = flag - flag.mean()
+    n, centred = len(flag), flag - flag.mean()
     below = np.cumsum(np.bincount(ordered))[:-1]
     between = np.cumsum(np.bincount(ordered, centred))[:-1] ** 2 * n / (below * (n - below))
     return bool(between.max() >= share * (centred @ centred))

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from trialsift.core.errors import InputError, in_rows, quoted
-from trialsift.trial.columns import Column, read_column
+from trialsift.trial.columns import Column
 from trialsift.trial.table import Table
 
 
 def match_columns(table: Table, reference: pd.DataFrame) -> dict[str, Column]:
     """Each of the reference's columns, read from `table` and coded as in the reference."""
-    return {name: _match(table, read_column(reference[name])) for name in reference}
+    return {name: _match(table, Column.from_series(reference[name])) for name in reference}
 
 
 def _match(table: Table, known: Column) -> Column:

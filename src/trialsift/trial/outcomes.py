@@ -131,7 +131,7 @@ def _indicator(table: Table, name: str, level: Any, role: str) -> Column:
             f'{role} has two states, but "{column.name}" has {len(distinct)}: '
             f'{quoted(column.labels())}. The rarest, "{column.label(rarest)}", is '
             f"{in_rows(table.frame.index[column.values == rarest])}. Recode it to two states, "
-            "or declare a code with `missing`."
+            "declare a code with `missing`, or merge several values with `level`."
         )
     if levels:
         marked = [column.require(one, "`level`") for one in levels]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from trialsift.core.errors import InputError, suggestion
-from trialsift.trial.columns import Column, name_key, read_column
+from trialsift.trial.columns import Column, cell_text, name_key, read_column
 
 
 def as_list(value: Any) -> list[Any]:
@@ -34,7 +34,7 @@ class Table:
     def __init__(self, data: Any, missing: Any = (), categorical: Any = ()) -> None:
         self.frame = _as_frame(data)
         self.names: list[str] = list(self.frame.columns)
-        self.missing = as_list(missing)
+        self.missing = [cell_text(code) for code in as_list(missing)]
         self.categorical = self.expand(categorical)
 
     def expand(self, patterns: Any, taken: Collection[str] = ()) -> list[str]:
@@ -58,7 +58,19 @@ class Table:
 
     def column(self, name: Any, categorical: bool = False) -> Column:
         cells = self.cells(name)
-        return read_column(cells, self.missing, categorical or cells.name in self.categorical)
+        return read_column(cells, self._codes(name), categorical or cells.name in self.categorical)
+
+    def coded_missing(self, name: Any) -> int:
+        """How many of a column's cells the declared codes turn into missing values."""
+        if not (codes := self._codes(name)):
+            return 0
+        with_codes, without = (read_column(self.cells(name), c, True) for c in (codes, ()))
+        return int(with_codes.missing.sum() - without.missing.sum())
+
+    def _codes(self, name: Any) -> list[str]:
+        """A code applies to every column, unless it is written as COLUMN=CODE."""
+        entries = (entry.rpartition("=") for entry in self.missing)
+        return [code for owner, _, code in entries if name_key(owner) in ("", name_key(name))]
 
     def ids(self, name: str | None) -> pd.Series:
         """The named column, or else the rows' own labels."""

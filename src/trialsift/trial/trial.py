@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from trialsift.core.arrays import Floats, Ints
-from trialsift.core.errors import InputError, quoted
+from trialsift.core.errors import InputError, listing, quoted
 from trialsift.trial import guards, leaks, ordering
-from trialsift.trial.columns import Column, cell_text
+from trialsift.trial.columns import Column
 from trialsift.trial.outcomes import Outcome
 from trialsift.trial.parsing import parse_rule
+from trialsift.trial.rules import Condition, OneOf, Rule, rewritten
 from trialsift.trial.table import Table, as_list, resolve
 
 
@@ -39,7 +40,7 @@ class Trial:
         strata: columns that the randomization was stratified by.
         id: the column that identifies patients.
         categorical: numeric columns whose numbers are only labels, such as site.
-        missing: codes, such as -9, that mean "no value" in any column.
+        missing: codes that mean "no value": -9 in every column, or "score=-9" in one.
         where: a rule that patients must meet, such as `"itt == 1"`.
 
     Raises:
@@ -68,11 +69,12 @@ class Trial:
             raise InputError(f"`outcome` must be Continuous, Binary or Survival; got {outcome!r}.")
         table = Table(frame, missing, categorical)
         self.outcome, self.where = outcome, where
-        self.missing = [cell_text(code) for code in table.missing]
+        self.missing = table.missing
         self.simulated = bool(getattr(frame, "attrs", {}).get("simulated", False))
         self.left_out: list[LeftOut] = []
         self.notes: list[str] = []
 
+        guards.check_codes(table)
         roles = _roles(table, arm, outcome, id)
         named = [table.expand(names, taken=roles) for names in (covariates, adjust, strata)]
         guards.check_roles(roles, *named)
@@ -100,6 +102,7 @@ class Trial:
         guards.check_outcome(outcome, self.outcomes, self.arms, self.arm)
         guards.check_terms(self.adjust, self.strata)
         self._set_aside_constants()
+        self._note_codes(table, [c.name for c in (*outcomes, *searched, *terms, *blocks)])
         leaks.check_baseline(self.covariates, self.adjust, self.strata, self.arm, self.outcomes)
 
     @property
@@ -126,13 +129,14 @@ class Trial:
     ) -> Table:
         """The rows that meet `where` and lie in an arm under comparison."""
         if self.where is not None:
-            wanted = parse_rule(self.where, table.names).select(table.column)
-            if not wanted.any():
+            rule = parse_rule(self.where, table.names)
+            if not (wanted := rule.select(table.column)).any():
                 raise InputError(f"No patient meets `where` ({self.where}). Check the rule.")
+            self.where = str(_without_ids(rule, table, id))
             self._leave_out(f"does not meet {self.where}", table.column(arm).take(~wanted))
             table = table.keep(wanted)
         if id is not None:
-            guards.check_ids(table.column(id, categorical=True), table.frame.index)
+            guards.check_ids(table.cells(id))
         arms = table.column(arm)
         compared = np.isin(arms.values, _arm_values(arms, control, treated))
         self._leave_out("no arm", arms.take(arms.missing))
@@ -172,6 +176,15 @@ class Trial:
         #: One code for each combination of the strata.
         self.stratum = leaks.crossed(self.strata, len(rows))
 
+    def _note_codes(self, table: Table, names: Sequence[str]) -> None:
+        """A code meant for one column can be a real value in another, so say what it blanked."""
+        counts = {name: table.coded_missing(name) for name in names}
+        if blanked := [f'{count:,} in "{name}"' for name, count in counts.items() if count]:
+            self.notes.append(
+                f"Cells read as missing because of a declared code: {listing(blanked, 20)}. "
+                "To confine a code to one column, write it as COLUMN=CODE."
+            )
+
     def _set_aside_constants(self) -> None:
         constant = {c.name for c in self.covariates if c.codes.max() == 0}
         self.notes += [
@@ -209,6 +222,19 @@ def _roles(table: Table, arm: str, outcome: Outcome, id: str | None) -> dict[str
             )
         roles[name] = role
     return roles
+
+
+def _without_ids(rule: Rule, table: Table, id: str | None) -> Rule:
+    """`where` reaches the shared files, and it may name patients."""
+
+    def redacted(condition: Condition) -> Rule:
+        cells = table.cells(condition.variable)
+        is_id = cells.nunique() > len(cells) / 2 or (id and cells.name == table.cells(id).name)
+        if isinstance(condition, OneOf) and is_id:
+            return replace(condition, values=(f"({len(condition.values)} withheld)",))
+        return condition
+
+    return rewritten(rule, redacted)
 
 
 def _arm_values(arms: Column, control: Any, treated: Any) -> list[float]:
