@@ -177,9 +177,13 @@ def seeds(first):
         results = [ts.analyze(trial, seed=seed) for seed in range(5)]
         differs = np.mean([result.verdict == "differs" for result in results])
         p = [result.heterogeneity_p for result in results]
-        rules = pd.Series([r.comparisons[0].subgroups[0].variables for r in results]).map(str)
-        rows.append((2.5 * differs * (1 - differs), np.mean(p), np.std(p, ddof=1), rules.nunique()))
-    table = pd.DataFrame(rows, columns=["flips", "p", "sd", "rules"])
+        best = [result.comparisons[0].subgroups[0] for result in results]
+        same = [group for group in best if group.rule == best[0].rule]
+        moved = pd.Series([group.corrected.estimate for group in same]).std() / best[0].naive.se
+        sets = len({frozenset(group.variables) for group in best})
+        rows.append((2.5 * differs * (1 - differs), np.mean(p), np.std(p, ddof=1), sets, moved))
+    table = pd.DataFrame(rows, columns=["flips", "p", "sd", "rules", "moved"])
+    print(f"SD of one rule's corrected estimate, in standard errors: {table.moved.mean():.2f}")
     near = table[table.p.between(0.01, 0.1)]
     print(f"two seeds disagree on differs: {table.flips.mean():.1%} ± {table.flips.sem():.1%}")
     print(f"SD of p between seeds, in {len(near)} trials with p in 0.01-0.1: {near.sd.mean():.3f}")

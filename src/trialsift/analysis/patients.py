@@ -1,17 +1,19 @@
 """Everything patient-level: the analysed rows, memberships and calls."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from trialsift.analysis.record import Record
-from trialsift.effects.scores import TrialScores
 from trialsift.trial.matching import match_columns
 from trialsift.trial.parsing import parse_rule
 from trialsift.trial.table import Table
 from trialsift.trial.trial import Trial
+
+if TYPE_CHECKING:  # assigning patients should not wait for the model libraries
+    from trialsift.effects.scores import TrialScores
 
 NO_CALL = "no call"
 
@@ -25,7 +27,7 @@ class PatientTables:
     scores: pd.DataFrame
 
 
-def patient_tables(trial: Trial, scores: TrialScores, record: Record) -> PatientTables:
+def patient_tables(trial: Trial, scores: "TrialScores", record: Record) -> PatientTables:
     order = np.argsort(trial.positions)
     rows = {trial.arm_name: pd.Categorical.from_codes(trial.arm, [str(a) for a in trial.arms])}
     rows |= {column.name: column.to_series().array for column in (*trial.outcomes, *trial.baseline)}

@@ -64,7 +64,8 @@ def _run(read_trial: Callable[[], "ts.Trial"], out: Path, **options: Any) -> Non
         check_output_folder(out)
         with _progress() as announce:
             announce("Reading the trial")
-            result = ts.analyze(read_trial(), progress=announce, **options)
+            trial = read_trial()
+            result = ts.analyze(trial, progress=announce, **options)
             announce("Writing the report")
             result.save(out)
     _say(f"{result}\n\nReport: {out / REPORT}")

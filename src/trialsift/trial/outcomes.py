@@ -13,9 +13,7 @@ from trialsift.trial.table import Table, as_list
 
 
 @dataclass(frozen=True)
-class Continuous:
-    """A measurement, compared as a difference in means."""
-
+class _OneColumn:
     column: str
     better: Literal["higher", "lower"]
 
@@ -25,28 +23,24 @@ class Continuous:
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
+
+
+@dataclass(frozen=True)
+class Continuous(_OneColumn):
+    """A measurement, compared as a difference in means."""
 
     def read(self, table: Table) -> tuple[Column, ...]:
         return (_numbers(table, self.column, "A continuous outcome"),)
 
 
 @dataclass(frozen=True)
-class Binary:
+class Binary(_OneColumn):
     """A yes/no outcome, compared as the odds of being at `level` (1, yes or true by default).
 
     `better="lower"` means that fewer patients at `level` is better. A list of levels merges them.
     """
 
-    column: str
-    better: Literal["higher", "lower"]
     level: Any = None
-
-    def __post_init__(self) -> None:
-        _check_better(self.better, ("higher", "lower"))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
 
     def read(self, table: Table) -> tuple[Column, ...]:
         return (_indicator(table, self.column, self.level, "A binary outcome"),)
