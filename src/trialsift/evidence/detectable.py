@@ -15,6 +15,9 @@ _TRIALS = 256
 # Planted effects span this range of standard errors; the second is for trials too small for the
 # first, where studentizing caps the statistic.
 _RANGES = ((2.5, 6.5), (5.0, 15.0))
+# Planting in scores is linear and assumes a perfect prognosis. A real ratio loses about a tenth of
+# its logarithm to both, as simulated trials show.
+_RATIO_ALLOWANCE = 1.1
 
 
 @dataclass(frozen=True)
@@ -48,5 +51,6 @@ def detectable_effect(
         (level, slope), _ = maximize(logistic(x, np.concatenate(found) * 1.0), np.full(2, 1e-3))
         if level + slope * x[-1, 1] > logit(POWER) and slope > 0:
             size = sizes.mean() * np.exp((logit(POWER) - level) / slope)
-            return Detectable(float(size * se), share)
+            allowance = _RATIO_ALLOWANCE if scores.known_variance else 1
+            return Detectable(float(size * se * allowance), share)
     return None

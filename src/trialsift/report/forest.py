@@ -103,6 +103,8 @@ def forest(words: Wording, comparison: Entry) -> Figure:
 
     if words.is_ratio:
         _ratio_ticks(axes, low, high)
+    else:
+        axes.locator_params(axis="x", nbins=5)
     axes.set_xlim(low, high)
     sides = ["treatment", "control"] if words.lower_is_better else ["control", "treatment"]
     below = len(rows) - 0.5 + 0.48 / _ROW
