@@ -40,10 +40,9 @@ def one_trial(labels, draw, options):
     """The verdict, and the first subgroup's estimates as benefits on the link scale."""
     simulated = draw()
     try:
-        trial = simulated.trial()
+        result = ts.analyze(simulated.trial(), n_jobs=1, **options)
     except ts.InputError:
         return labels | {"refused": True}
-    result = ts.analyze(trial, n_jobs=1, **options)
     comparison = result.comparisons[0]
     group = comparison.subgroups[0]
     link = np.log if comparison.scale != "mean_difference" else float
