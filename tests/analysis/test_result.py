@@ -112,3 +112,9 @@ def test_a_level_of_left_out_patients_only_is_still_known(planted, tmp_path):
     trial = ts.Trial(frame, **planted.roles)
     result = ts.analyze(trial, hypotheses=["x5 in [yes, unsure]"], methods=[], resamples=19)
     assert ts.load(result.save(tmp_path)).assign(frame).iloc[0].any()
+
+
+def test_a_verdict_within_resampling_error_is_called_borderline(found):
+    close = ts.Result(found.record.model_copy(update={"heterogeneity_p": 0.049}), None)
+    assert "borderline" in str(close)
+    assert "borderline" not in str(found)

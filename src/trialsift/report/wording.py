@@ -145,7 +145,13 @@ class Wording:
             f"If the treatment worked equally well for everyone, a search of {count:,} candidate "
             f"pattern{'s' * (count > 1)} would find this much variation in {often} "
             f"(p {numbers.p_value(p, True)}, adjusted for the whole search)."
-        )
+        ) + " That is borderline: other resamples could change the verdict." * self.is_borderline
+
+    @property
+    def is_borderline(self) -> bool:
+        alpha, resamples = self.settings["alpha"], self.result["search"]["chance"]["resamples"]
+        error = (alpha * (1 - alpha) / resamples) ** 0.5
+        return bool(abs(self.result["heterogeneity_p"] - alpha) < 2 * error)
 
     @property
     def candidates(self) -> int:
@@ -218,12 +224,12 @@ class Wording:
         if found is None:
             return "This trial is too small to find even a very large subgroup effect reliably."
         gap = (
-            f"a factor of {found['contrast']:,.1f} in the {self.scale}"
+            f"{found['contrast']:,.1f}-fold gap in the {self.scale}"
             if self.is_ratio
-            else f"{numbers.plain(found['contrast'])} in the effect on {self.outcome_name}"
+            else f"gap of {numbers.plain(found['contrast'])} in the effect on {self.outcome_name}"
         )
         return (
-            f"A gap of {gap} between a simple subgroup (about {numbers.percent(found['share'])} "
+            f"A {gap} between a simple subgroup (about {numbers.percent(found['share'])} "
             f"of patients) and the rest, with {numbers.percent(found['power'])} power. Smaller "
             "gaps are more easily missed."
         )
