@@ -10,22 +10,30 @@ pytestmark = pytest.mark.usefixtures("embedding")
 TEXTS = ["kidney disease", "renal failure", "a broken wrist", ""]
 
 
-def test_a_rerun_embeds_nothing_and_the_cache_is_private(tmp_path):
+def test_a_rerun_embeds_nothing_unless_the_cache_is_damaged(tmp_path):
     stages = []
     first, second = (Encoder(cache=tmp_path / "c", announce=stages.append) for _ in range(2))
     vectors = first.embed(TEXTS)
     assert vectors[0] @ vectors[1] > 0.6 > 0.3 > vectors[0] @ vectors[2]
     assert (second.embed(TEXTS[::-1]) == vectors[::-1]).all()
-    assert (first.embedded, second.embedded, len(stages)) == (4, 0, 1)
+    assert len(stages) == 1
     (file,) = (tmp_path / "c").iterdir()
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    file.chmod(0o644)
-    second.embed(TEXTS)
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    assert b"kidney" not in file.read_bytes()
-    file.write_bytes(b"damaged" * 100)
-    with pytest.raises(InputError, match="Delete it"):
-        second.embed(TEXTS)
+    file.write_bytes(file.read_bytes()[::-1])
+    assert (second.embed(TEXTS) == vectors).all()
+    assert len(stages) == 2
+    with pytest.raises(InputError, match="Set `cache`"):
+        Encoder(cache=file).embed(TEXTS)
+
+
+def test_the_cache_is_private_and_a_guess_at_a_text_matches_nothing_in_it(tmp_path):
+    folder = tmp_path / "c"
+    vector = Encoder(cache=folder).embed(TEXTS)[0].astype("<f2").tobytes()
+    (file,) = folder.iterdir()
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, file)] == [0o700, 0o600]
+    Encoder(cache=folder).embed(TEXTS[:3])
+    (guess,) = (path.read_bytes() for path in folder.iterdir() if path != file)
+    for content in (b"kidney disease", vector, guess):
+        assert not any(content[i : i + 8] in file.read_bytes() for i in range(len(content) - 7))
 
 
 def test_the_end_of_a_long_text_counts():

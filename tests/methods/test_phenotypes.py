@@ -15,7 +15,7 @@ import trialsift as ts
 from trialsift.cli import app
 from trialsift.language.checker import check
 from trialsift.methods.phenotypes.clusters import fit_partition
-from trialsift.methods.phenotypes.facts import profile_facts
+from trialsift.methods.phenotypes.facts import profile_facts, training_lines
 from trialsift.methods.phenotypes.section import Phenotypes
 from trialsift.methods.phenotypes.settings import Settings
 
@@ -207,3 +207,10 @@ def test_the_facts_export_as_chats(saved, tmp_path):
         assert assistant["content"] == " ".join(json.loads(user["content"])["facts"])
     for words in ([saved], [tmp_path, "Why?"], [saved, "--export", saved / "result.json"]):
         assert ask(*words).exit_code == 2
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_each_exported_chat_says_if_the_data_are_simulated(saved, simulated):
+    record = json.loads((saved / "result.json").read_text()) | {"simulated": simulated}
+    lines = training_lines(record).splitlines()
+    assert {line.count(b"Simulated data") for line in lines} == {2 * simulated}

@@ -85,10 +85,9 @@ def test_new_patients_are_called_from_new_wording(result, simulated, tmp_path):
 def test_a_concept_is_assigned_without_covariates_and_caches_nothing(result, simulated, embedding):
     new, events = simulated.frame[["id"]][:2], simulated.roles["events"][:0]
     notes = new.assign(text=["Kidneys failing badly.", "Bunions."])
-    (cache,) = embedding["cache"].iterdir()
-    before = cache.read_bytes()
+    before = set(embedding["cache"].iterdir())
     assert list(result.assign(new, notes=notes, events=events).S1) == [True, False]
-    assert cache.read_bytes() == before
+    assert set(embedding["cache"].iterdir()) == before
 
 
 def test_every_derived_column_is_made_again(analyze, simulated):

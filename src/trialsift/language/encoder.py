@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from hashlib import file_digest, sha256
+from hashlib import file_digest
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from trialsift.core.errors import InputError
 from trialsift.core.extras import require_extra
 from trialsift.core.parallel import mapping_with, parallel_map
 from trialsift.language.bert import Bert, is_plain_bert
-from trialsift.language.vector_cache import VectorCache
+from trialsift.language.vector_cache import cached
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 # In order of preference. Quantized files are passed over: their vectors depend on the batch.
@@ -54,29 +54,26 @@ class Encoder:
         self.source = str(folder.resolve()) if folder.is_dir() else name
         self.label = folder.resolve().name if folder.is_dir() else name
         self._model = _load(folder.resolve() if folder.is_dir() else _download(name), name)
-        self._cache = None if cache is None else VectorCache(cache)
-        self._n_jobs, self._announce = n_jobs, announce
+        self._cache, self._n_jobs, self._announce = cache, n_jobs, announce
         self.digest = self._model.digest
-        #: How many texts went through the model, as against coming from the cache.
-        self.embedded = 0
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Unit vectors. A text longer than the model's window is the mean of its pieces."""
-        keys = {t: sha256(f"{self.digest}{t}".encode(errors="replace")).digest() for t in texts}
-        cached = self._cache.read(list(keys.values())) if self._cache else [None] * len(keys)
-        known = {text: found for text, found in zip(keys, cached, strict=True) if found}
-        new = sorted(keys.keys() - known.keys(), key=lambda text: (len(text), text))
-        for start in range(0, len(new), _TEXTS_PER_STEP):
-            bar = ("█" * (_BAR * start // len(new))).ljust(_BAR, "░")
-            self._announce(f"Embedding texts {bar} {start:,} of {len(new):,}")
-            step = new[start : start + _TEXTS_PER_STEP]
+        distinct = sorted(set(texts), key=lambda text: (len(text), text))
+
+        def compute() -> bytes:
+            steps = []
+            for start in range(0, len(distinct), _TEXTS_PER_STEP):
+                bar = ("█" * (_BAR * start // len(distinct))).ljust(_BAR, "░")
+                self._announce(f"Embedding texts {bar} {start:,} of {len(distinct):,}")
+                steps.append(self._compute(distinct[start : start + _TEXTS_PER_STEP]))
             # Half precision hides the last digits, which depend on a text's place in its batch.
-            known |= zip(step, map(bytes, self._compute(step).astype("<f2")), strict=True)
-            if self._cache:
-                self._cache.write({keys[text]: known[text] for text in step})
-        self.embedded += len(new)
-        vectors = np.frombuffer(b"".join(known[text] for text in texts), "<f2")
-        return vectors.astype(np.float32).reshape(len(texts), -1)
+            return np.vstack(steps).astype("<f2").tobytes()
+
+        content = cached(self._cache, self.digest, distinct, compute) if self._cache else compute()
+        vectors = np.frombuffer(content, "<f2").reshape(len(distinct), -1)
+        place = {text: i for i, text in enumerate(distinct)}
+        return vectors[[place[text] for text in texts]].astype(np.float32)
 
     def _compute(self, texts: Sequence[str]) -> Floats:
         model = self._model

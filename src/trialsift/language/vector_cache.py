@@ -1,42 +1,53 @@
-"""Embeddings kept between runs, in a file that only its owner can read. It holds no text."""
+"""Embeddings kept between runs, which only someone who holds the texts can read.
 
+A short text can be recovered from its vector, or from its own hash, by trying likely ones. So a
+whole set of texts shares one file, which is named and enciphered by hashes of all of them.
+"""
+
+import json
 import os
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from hashlib import sha256, shake_256
 from pathlib import Path
 
+import numpy as np
+
 from trialsift.core.errors import InputError
+from trialsift.core.storage import write_files
+
+_SUFFIX = ".vectors-1"
+_MOST_FILES = 100
 
 
 def default_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trialsift"
 
 
-class VectorCache:
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "embeddings-1.sqlite"
+def cached(folder: Path, model: str, texts: Sequence[str], compute: Callable[[], bytes]) -> bytes:
+    """What `compute` gave for this model and these texts, computed now if it is not there whole."""
+    secret = sha256(json.dumps([model, *texts]).encode()).digest()
+    name = sha256(b"name" + secret).hexdigest() + _SUFFIX
+    with suppress(OSError):
+        content = _ciphered((folder / name).read_bytes(), secret)
+        if content[:32] == sha256(content[32:]).digest():
+            return content[32:]
+    vectors = compute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_files(folder, {name: _ciphered(sha256(vectors).digest() + vectors, secret)}, [name])
+    except (OSError, InputError) as error:
+        raise InputError(
+            f'Cannot write to the cache of embeddings "{folder}". Set `cache` in the phenotypes '
+            "settings to another folder, or to false."
+        ) from error
+    with suppress(OSError):  # another run may be clearing the same files
+        for old in sorted(folder.glob(f"*{_SUFFIX}"), key=os.path.getmtime)[:-_MOST_FILES]:
+            old.unlink()
+    return vectors
 
-    def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        with self._open() as database:
-            query = "SELECT vector FROM vectors WHERE key = ?"
-            return [(database.execute(query, (key,)).fetchone() or [None])[0] for key in keys]
 
-    def write(self, vectors: Mapping[bytes, bytes]) -> None:
-        with self._open() as database:
-            database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)
-            self._path.chmod(0o600)  # a copied or restored file may have lost its mode
-            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector)")
-                yield database
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(
-                f'Cannot use the cache of embeddings "{self._path}" ({error}). Delete it, or set '
-                "`cache` in the phenotypes settings to another folder or to false."
-            ) from error
+def _ciphered(content: bytes, secret: bytes) -> bytes:
+    """Its own inverse."""
+    pad = shake_256(b"pad" + secret).digest(len(content))
+    return (np.frombuffer(content, np.uint8) ^ np.frombuffer(pad, np.uint8)).tobytes()

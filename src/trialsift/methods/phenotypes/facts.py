@@ -9,7 +9,7 @@ from trialsift.language.narrative import INSTRUCTIONS, Narrative, Narrator, prom
 from trialsift.methods.phenotypes.section import Cluster, Phenotypes, Trait
 from trialsift.methods.phenotypes.settings import NAME
 from trialsift.report import numbers
-from trialsift.report.wording import Entry, Wording, rule_words
+from trialsift.report.wording import SIMULATED, Entry, Wording, rule_words
 
 _MOST_IN_AN_ANSWER = 12
 _ABOUT_EFFECTS = re.compile(
@@ -85,6 +85,7 @@ def training_lines(result: Entry) -> bytes:
             yield f"How does {cluster.name} respond to treatment?", _effect_facts(result, cluster)
 
     def line(question: str, facts: list[Fact]) -> str:
+        facts = [Fact(text=SIMULATED)] * result["simulated"] + facts
         turns = {
             "system": INSTRUCTIONS,
             "user": prompt(question, facts),

@@ -3,8 +3,6 @@
 import json
 from typing import Literal
 
-from pydantic import ValidationError
-
 from trialsift.core.documents import Frozen
 from trialsift.core.errors import InputError
 from trialsift.methods.phenotypes.clusters import Partition
@@ -80,7 +78,7 @@ def open_model(content: bytes) -> Model:
         fields = json.loads(content)
         if fields["format"] <= FORMAT:
             return Model.model_validate(fields)
-    except (ValueError, ValidationError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(
             "The phenotypes' model under private/ is missing or damaged. Run the analysis again."
         ) from error
