@@ -7,17 +7,8 @@ import numpy as np
 import pandas as pd
 
 from trialsift.core.arrays import Floats
-from trialsift.core.errors import InputError
 from trialsift.core.seeds import stream
-from trialsift.simulate.simulated import (
-    OUTCOMES,
-    SimulatedTrial,
-    allocate,
-    check_choice,
-    draw_covariates,
-    draw_outcome,
-    two_arms,
-)
+from trialsift.simulate.simulated import SimulatedTrial, check_choice, draw_covariates, randomized
 
 #: Who gets the extra benefit. The gradual shapes have about the spread of a 0/1 rule.
 SHAPES: dict[str, Callable[[pd.DataFrame], Any]] = {
@@ -48,17 +39,11 @@ def planted_trial(
     Benefits are in standard deviations, log odds or minus log hazards: positive is good. The
     outlook depends on x1, x2, x4 and x5, and not in a straight line.
     """
-    check_choice("endpoint", endpoint, OUTCOMES)
     check_choice("shape", shape, SHAPES)
-    if covariates < _FEWEST_COVARIATES:
-        raise InputError(f"`covariates` must be at least {_FEWEST_COVARIATES}; got {covariates}.")
     rng = stream(seed, f"planted {endpoint} {shape}")
-    x, arm = draw_covariates(n, covariates, rng), allocate(n, treated_share, rng)
-    effect = overall + benefit * np.asarray(SHAPES[shape](x), float)
-    if endpoint == "survival":
-        effect = -effect
-    outcome = draw_outcome(endpoint, outlook(x) + arm * effect, rng)
-    return two_arms(endpoint, x, arm, outcome, effect)
+    x = draw_covariates(n, covariates, rng, _FEWEST_COVARIATES)
+    gain = overall + benefit * np.asarray(SHAPES[shape](x), float)
+    return randomized(endpoint, x, outlook(x), gain, treated_share, rng)
 
 
 def outlook(x: pd.DataFrame) -> Floats:

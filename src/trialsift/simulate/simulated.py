@@ -42,8 +42,10 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
         raise InputError(f'There is no {name} "{value}". {suggestion(value, choices)}')
 
 
-def draw_covariates(n: int, count: int, rng: np.random.Generator) -> pd.DataFrame:
+def draw_covariates(n: int, count: int, rng: np.random.Generator, fewest: int = 1) -> pd.DataFrame:
     """x1, x2, ...: correlated normals, but every 5th is yes/no and every 12th has four levels."""
+    if count < fewest:
+        raise InputError(f"`covariates` must be at least {fewest}; got {count}.")
     latent = rng.normal(size=(count, n))
     for j in range(1, count):
         latent[j] = 0.3 * latent[j - 1] + np.sqrt(1 - 0.3**2) * latent[j]
@@ -55,7 +57,8 @@ def draw_covariates(n: int, count: int, rng: np.random.Generator) -> pd.DataFram
             columns[f"x{j}"] = np.array(list("abcd"))[np.searchsorted([-0.8, 0, 0.6], values)]
         else:
             columns[f"x{j}"] = values.round(3)
-    return pd.DataFrame(columns)
+    # A copy gathers the columns into a few blocks, or pandas warns when more are added.
+    return pd.DataFrame(columns).copy()
 
 
 def allocate(n: int, treated_share: float, rng: np.random.Generator) -> Ints:
@@ -73,6 +76,20 @@ def draw_outcome(endpoint: str, link: Floats, rng: np.random.Generator) -> dict[
 
 def censored(failure: Floats, follow_up: Floats) -> dict[str, Any]:
     return {"time": np.minimum(failure, follow_up), "event": (failure <= follow_up).astype(int)}
+
+
+def randomized(
+    endpoint: str,
+    x: pd.DataFrame,
+    outlook: Floats,
+    gain: Floats,
+    treated_share: float,
+    rng: np.random.Generator,
+) -> SimulatedTrial:
+    """Draw arms and outcomes. A `gain` above zero is good, so it lowers a hazard."""
+    check_choice("endpoint", endpoint, OUTCOMES)
+    arm, effect = allocate(len(x), treated_share, rng), -gain if endpoint == "survival" else gain
+    return two_arms(endpoint, x, arm, draw_outcome(endpoint, outlook + arm * effect, rng), effect)
 
 
 def two_arms(

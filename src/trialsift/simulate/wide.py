@@ -6,17 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialsift.core.errors import InputError
 from trialsift.core.seeds import stream
-from trialsift.simulate.simulated import (
-    OUTCOMES,
-    SimulatedTrial,
-    allocate,
-    check_choice,
-    draw_covariates,
-    draw_outcome,
-    two_arms,
-)
+from trialsift.simulate.simulated import SimulatedTrial, check_choice, draw_covariates, randomized
 
 #: The variables of each persona, and who is in it. The three-variable ones hold 28% of patients.
 PERSONAS: dict[str, tuple[tuple[str, ...], Callable[[pd.DataFrame], Any]]] = {
@@ -47,16 +38,9 @@ def wide_trial(
     Benefits are in standard deviations of the noise, log odds or minus log hazards. The outlook
     depends on x1, x2 and x4, which are in no persona.
     """
-    check_choice("endpoint", endpoint, OUTCOMES)
     check_choice("persona", persona, PERSONAS)
-    if covariates < _FEWEST_COVARIATES:
-        raise InputError(f"`covariates` must be at least {_FEWEST_COVARIATES}; got {covariates}.")
     rng = stream(seed, f"wide {endpoint} {persona}")
-    x, arm = draw_covariates(n, covariates, rng), allocate(n, 0.5, rng)
+    x = draw_covariates(n, covariates, rng, _FEWEST_COVARIATES)
     outlook = 0.3 * x.x1 + 0.5 * x.x2 + 0.4 * (x.x4.abs() - 0.8)
-    effect = overall + benefit * np.asarray(PERSONAS[persona][1](x), float)
-    if endpoint == "survival":
-        effect = -effect
-    outcome = draw_outcome(endpoint, outlook.to_numpy() + arm * effect, rng)
-    # A copy gathers the columns into a few blocks, or pandas warns when more are added.
-    return two_arms(endpoint, x.copy(), arm, outcome, effect)
+    gain = overall + benefit * np.asarray(PERSONAS[persona][1](x), float)
+    return randomized(endpoint, x, outlook.to_numpy(), gain, 0.5, rng)
