@@ -89,3 +89,47 @@ def test_a_shared_plan_holds_no_server_address(tmp_path):
 def test_an_exported_table_keeps_its_caption():
     page = "<table><caption>Unadjusted</caption><tr><th>p</th><td>0.01</td></tr></table>"
     assert tables_and_plots(page)["tables/table.csv"].endswith(b"p,0.01\r\nUnadjusted,\r\n")
+
+
+NAMES = ["record_id", "arm", "age", "y"]
+LABELS = ["Record ID", "Randomized to", "Age (years)", "Score, week 8"]
+PATIENTS = [[f"P{i}", "AB"[i % 2], 50 + i, i / 2] for i in range(20)]
+
+
+def saved(folder, rows, extension):
+    if extension == "xlsx":
+        return workbook(folder, rows)
+    pd.DataFrame(rows).to_csv(folder / "a.csv", header=False, index=False)
+    return folder / "a.csv"
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+@pytest.mark.parametrize("expected", [(), ("record_id", "arm")])
+@pytest.mark.parametrize(
+    "more",
+    [[LABELS], [LABELS, [f'{{"ImportId":"{n}"}}' for n in NAMES]], [["", "", "years", "points"]]],
+)
+def test_labels_under_the_names_are_not_a_patient(tmp_path, more, expected, extension):
+    with pytest.raises(ts.InputError, match=r"Row 2 .* second header row"):
+        ts.read_table(saved(tmp_path, [NAMES, *more, *PATIENTS], extension), expected)
+
+
+@pytest.mark.parametrize("first", [["P", "A", "unknown", "ND"], ["P", "", "ND", "ND"]])
+def test_a_first_patient_with_no_numbers_is_no_header(tmp_path, first):
+    assert len(ts.read_table(saved(tmp_path, [NAMES, first, *PATIENTS], "csv"))) == 21
+
+
+def test_a_simulated_table_stays_marked_when_it_is_joined(planted):
+    frame = planted.frame.assign(id=planted.frame.index)
+    assert joined({"a": frame, "b": pd.DataFrame({"id": [1]})}, "id", None).attrs["simulated"]
+
+
+def test_the_folders_of_phenotypes_follow_the_plan_and_are_not_shared(tmp_path):
+    (tmp_path / "jo/bert").mkdir(parents=True)
+    path = tmp_path / "plan.toml"
+    path.write_text(PLAN + '[phenotypes]\ncache = "jo/kept"\nencoder = "jo/bert"\n')
+    plan = read_plan(path)
+    assert list(plan.phenotypes.values()) == [str(tmp_path / "jo" / n) for n in ("kept", "bert")]
+    assert plan.shareable({}).phenotypes == {"cache": "kept", "encoder": "bert"}
+    path.write_text(PLAN + '[phenotypes]\ncache = false\nencoder = "hub/bert"\n')
+    assert read_plan(path).shareable({}).phenotypes == {"cache": False, "encoder": "hub/bert"}

@@ -2,7 +2,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from trialsift import InputError
+from trialsift import InputError, simulate
 from trialsift.reading.files import read_table
 from trialsift.trial.histories import read_histories
 from trialsift.trial.table import Table
@@ -11,8 +11,8 @@ PATIENTS = pd.DataFrame({"subject": [1, 2, 3], "arm": ["a", "b", "a"]})
 NOTES = pd.DataFrame({"id": [1, 1, 2, 9], "day": [-9, 1, 0, -1], "text": list("wxyz")})
 
 
-def read(notes=None, events=None, undated=None, patients=PATIENTS, id="subject"):
-    return read_histories(Table(patients), id, notes, events, undated)
+def read(notes=None, events=None, undated=None, patients=PATIENTS, id="subject", missing=()):
+    return read_histories(Table(patients, missing), id, notes, events, undated)
 
 
 def test_rows_after_randomization_are_left_out_and_counted():
@@ -37,6 +37,34 @@ def test_blank_days_need_the_users_word():
     assert list(read(notes, undated="exclude").notes.text) == ["y"]
     (source,) = read(notes.drop(columns="day")).sources
     assert (source.dated, source.used) == (False, 3)
+
+
+@pytest.mark.parametrize("code", [-9, "Day=-9"])
+def test_a_code_for_no_day_is_not_baseline(code):
+    with pytest.raises(InputError, match="no day in row 0") as refusal:
+        read(NOTES, missing=[code])
+    assert ("COLUMN=CODE" in str(refusal.value)) == (code == -9)
+    assert list(read(NOTES, undated="exclude", missing=[code]).notes.text) == ["y"]
+    assert list(read(NOTES, missing=["age=-9"]).notes.text) == ["w", "y"]
+
+
+def test_codes_blank_texts_metadata_and_study_days_too():
+    events = pd.DataFrame({"id": 1, "day": -3, "event": ["fall", "-9"], "dose": -9.0})
+    kept = read(events=events, missing=[-9]).events
+    assert (list(kept.text), list(kept.details)) == (["fall"], [()])
+    patients = pd.DataFrame({"USUBJID": ["A"]})
+    table = patients.assign(CMTRT="steroid", CMSTDY=-99)
+    assert read(None, table, "exclude", patients, "USUBJID", [-99]).events.empty
+
+
+def test_an_undeclared_code_for_no_day_is_refused_and_can_be_declared():
+    simulated = simulate.history_trial(n=60)
+    notes = simulated.roles["notes"].copy()
+    notes.loc[:2, "day"] = -9999
+    with pytest.raises(InputError, match='"day" holds -9999 in rows 0, 1, 2'):
+        simulated.trial(notes=notes)
+    trial = simulated.trial(notes=notes, missing="day=-9999", undated="exclude")
+    assert trial.histories.sources[0].undated_excluded == 3
 
 
 def test_end_dates_and_the_arm_are_not_metadata():

@@ -97,6 +97,16 @@ def test_a_covariate_that_copies_the_outcome(frame, leak, roles):
         trial(frame.assign(leak=leak), covariates=["age", "leak"], **roles)
 
 
+def test_sparse_record_numbers_are_ids_but_large_measurements_are_not(frame):
+    rng = np.random.default_rng(1)
+    for name, low, high in (("chart", 10**5, 10**6), ("chart", 0, 10**8), ("Hosp_No", 3e5, 5e5)):
+        numbers = low + rng.choice(int(high - low), N, replace=False)
+        with pytest.raises(ts.InputError, match=f'"{name}" looks like an id'):
+            trial(frame.assign(**{name: numbers}), covariates=[name])
+    for count in (rng.normal(4e5, 9e4, N), rng.lognormal(12, 1, N), rng.uniform(2e5, 1e6, N)):
+        assert trial(frame.assign(count=count.round()), covariates=["count"]).n == N
+
+
 def test_a_strong_baseline_measurement_is_no_copy(frame):
     assert trial(frame.assign(base=frame.y + 0.25 * frame.noise), covariates=["base"]).n == N
 

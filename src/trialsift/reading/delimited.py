@@ -58,7 +58,7 @@ def read_csv(path: Path, expected: Sequence[str], encoding: str | None = None) -
             frame[name] = frame[name].str.strip()
     if commas:
         frame = _with_decimal_points(frame, certain=delimiter == ";")
-    return under_header(frame, header)
+    return under_header(frame, header, path)
 
 
 def _parse(

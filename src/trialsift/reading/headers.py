@@ -4,16 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from trialsift.core.errors import InputError, quoted
 from trialsift.trial.columns import MISSING_WORDS, cell_text, name_key
 
 #: A title and notes may take this many rows above the header.
 ROWS_ABOVE = 20
 _LETTER = re.compile(r"[^\W\d_]")
+_NUMBER = r"[-+]?[\d.,]*\d"
 BLANKS = [spelling for word in MISSING_WORDS for spelling in (word, word.upper())]
 
 
@@ -53,8 +56,14 @@ def stacked(upper: Sequence[Any], lower: Sequence[Any]) -> list[str]:
     ]
 
 
-def under_header(body: pd.DataFrame, header: Sequence[Any]) -> pd.DataFrame:
+def under_header(body: pd.DataFrame, header: Sequence[Any], path: Path) -> pd.DataFrame:
     """The columns that have a heading and the rows that hold anything, under tidy names."""
+    if words := _second_header(body):
+        raise InputError(
+            f'Row {body.index[0]} of "{path}" holds words ({quoted(words, 3)}) above columns of '
+            "numbers, so it looks like a second header row, of labels or units. Keep one row of "
+            "column names, and delete any other header rows."
+        )
     names = [cell_text(name) for name in header]
     if not all(names):  # row numbers, margins and jottings beside the table
         body = body.iloc[:, [i for i, name in enumerate(names) if name]]
@@ -68,3 +77,21 @@ def under_header(body: pd.DataFrame, header: Sequence[Any]) -> pd.DataFrame:
             break
     body = body.drop(body.index[empty]) if len(empty) else body
     return body.set_axis([name for name in names if name], axis="columns")
+
+
+def _second_header(body: pd.DataFrame) -> list[str]:
+    """The first row's words above numbers, if the row describes the columns and no patient."""
+    if body.empty:
+        return []
+    top = body.iloc[:100]
+    first = ["" if pd.isna(cell) else cell for cell in top.iloc[0]]
+    if not all(isinstance(c, str) and (not c.strip() or _LETTER.search(c)) for c in first):
+        return []
+    words = {i: cell_text(cell) for i, cell in enumerate(first) if cell not in BLANKS}
+    # An id and one word, such as "ND", could be a patient's.
+    if len(set(words.values())) + (0 not in words) < 3:
+        return []
+    below = {i: top.iloc[1:, i].dropna().map(cell_text).astype(str) for i in words}
+    if any((below[i] == word).any() for i, word in words.items()):  # as an arm would
+        return []
+    return [words[i] for i, cells in below.items() if cells.str.fullmatch(_NUMBER).sum() >= 10]

@@ -74,6 +74,7 @@ def joined(
     for kind in ("labels", "value_labels"):
         found = (sources[name].attrs.get(kind, {}) for name in tables)
         result.attrs[kind] = {column: value for one in found for column, value in one.items()}
+    result.attrs["simulated"] = any(table.simulated for table in tables.values())
     return result
 
 

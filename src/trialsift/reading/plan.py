@@ -1,7 +1,7 @@
 """The plan of an analysis: one validated record, which a TOML file or the flags fill."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -26,7 +26,7 @@ Settings = dict[str, Any] | None
 
 #: Settings that are paths, which a plan file gives relative to itself.
 _PATHS = ("files", "notes", "events", "prognostic", "transfer", "confirm")
-_NESTED_PATHS = {"strategist": ("memory", "replay")}
+_NESTED_PATHS = {"strategist": ("memory", "replay"), "phenotypes": ("cache", "encoder")}
 
 
 class OutcomePlan(Frozen):
@@ -119,7 +119,7 @@ class Plan(OutcomePlan):
 
     def shareable(self, rules: Mapping[str | None, str | None]) -> Self:
         """Without folders, which can name people, and with each `where` as `rules` rewrites it."""
-        settings = _with_paths(self.model_dump(exclude_unset=True), lambda path: Path(path).name)
+        settings = _with_paths(self.model_dump(exclude_unset=True), Path(), lambda path: path.name)
         for part in (settings, *settings.get("outcomes", ())):
             if "where" in part:
                 part["where"] = rules.get(part["where"])
@@ -137,7 +137,7 @@ def read_plan(path: Path, overrides: Mapping[str, Any] | None = None) -> Plan:
             f'"{path}" is not valid TOML: {error}. Put text in straight quotes, as in arm = "TRT", '
             "and write paths with forward slashes."
         ) from error
-    settings = _with_paths(settings, lambda given: path.parent / Path(given).expanduser())
+    settings = _with_paths(settings, path.parent, lambda given: given)
     outcomes = [table for table in as_list(settings.get("outcomes")) if isinstance(table, dict)]
     shared = Plan.model_fields.keys() - OutcomePlan.model_fields.keys()
     if misplaced := [name for table in outcomes for name in table if name in shared]:
@@ -153,14 +153,22 @@ def read_plan(path: Path, overrides: Mapping[str, Any] | None = None) -> Plan:
     return validated(Plan, settings, f'the plan "{path.name}"')
 
 
-def _with_paths(settings: dict[str, Any], change: Any) -> dict[str, Any]:
-    def changed(value: Any) -> Any:
+def _with_paths(
+    settings: dict[str, Any], folder: Path, change: Callable[[Path], object]
+) -> dict[str, Any]:
+    """With each path taken from `folder`, and then changed."""
+
+    def changed(name: str, value: Any) -> Any:
         if isinstance(value, list):
-            return [changed(one) for one in value]
-        return str(change(value)) if isinstance(value, str | Path) and value else value
+            return [changed(name, one) for one in value]
+        if not (isinstance(value, str | Path) and value):
+            return value
+        path = folder / Path(value).expanduser()
+        is_on_the_hub = name == "encoder" and not path.is_dir()
+        return value if is_on_the_hub else str(change(path))
 
     def within(table: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-        return {name: changed(value) if name in names else value for name, value in table.items()}
+        return table | {name: changed(name, table[name]) for name in names if name in table}
 
     nested = {
         name: within(settings[name], names)

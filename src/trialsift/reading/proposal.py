@@ -14,12 +14,11 @@ from trialsift.core.arrays import Ints
 from trialsift.core.errors import InputError, listing
 from trialsift.reading.joining import joined, read_sources
 from trialsift.trial import adam
-from trialsift.trial.columns import Column, cell_text, name_key
-from trialsift.trial.leaks import crossed
+from trialsift.trial.columns import Column, cell_text, name_words
+from trialsift.trial.leaks import ID_NAME, crossed
 from trialsift.trial.table import Table
 
-# Patterns match a whole name, in lower case and with signs turned into spaces.
-_ID = r"usubjid|(pat(ient)?|subj(ect)?|participant|p)? ?(id|idnum|nr|no|number)|patient|subject"
+# Patterns match the whole of a column's `name_words`.
 _ARMS = (
     *map(str.lower, adam.PLANNED_ARMS),
     r"(trt|treatment|study|randomi[sz]ed)? ?(arms?|armcd|group)|trt(mt)?|treat(ment)?|rx|tx"
@@ -62,7 +61,7 @@ def propose_plan(files: Sequence[Path], sheets: Sequence[str], encoding: str | N
     """The text of a plan. What the user has to choose is left as ""."""
     sources = read_sources(files, sheets, (), encoding)
     tables = [Table(frame) for frame in sources.values()]
-    id = _find(tables[0], [adam.SUBJECT.lower(), _ID])
+    id = _find(tables[0], [adam.SUBJECT.lower(), ID_NAME])
     records = [table for table in tables if adam.PARAMETER in table]
     parameters = {code: text for table in records for code, text in _parameters(table).items()}
     table = Table(joined(sources, id, next(iter(parameters), None)))
@@ -96,7 +95,7 @@ def _propose_arms(draft: _Draft, table: Table) -> Column | None:
         draft.set("control", "")
         return None
     labels = column.labels()
-    controls = [label for label in labels if re.fullmatch(_CONTROL, _words(label))]
+    controls = [label for label in labels if re.fullmatch(_CONTROL, name_words(label))]
     controls = controls or [label for label in labels if label == 0]
     draft.say(f"The randomized arms: {listing(labels, 10)}. Check which is the control.")
     draft.set("arm", column.name)
@@ -173,7 +172,7 @@ def _propose_covariates(draft: _Draft, table: Table, arms: Column | None, id: st
             aside[name] = "repeats the arm"
         elif id and not _follows(units, column):
             aside[name] = "changes between a patient's rows"
-        elif not re.fullmatch(_BASELINE, _words(name)):
+        elif not re.fullmatch(_BASELINE, name_words(name)):
             aside[name] = "not known to be baseline; add it if it was measured before randomization"
         else:
             proposed[name] = column
@@ -186,7 +185,7 @@ def _propose_covariates(draft: _Draft, table: Table, arms: Column | None, id: st
     draft.lines.append("]")
     places = r"site.*|cent(re|er)|country|region.*|race|ethnic.*"
     if coded := [
-        n for n, c in proposed.items() if not c.levels and re.fullmatch(places, _words(n))
+        n for n, c in proposed.items() if not c.levels and re.fullmatch(places, name_words(n))
     ]:
         draft.say("Their numbers are only labels.")
         draft.set("categorical", coded)
@@ -225,7 +224,7 @@ def _parameters(table: Table) -> dict[str, str]:
 
 def _find(table: Table, patterns: Iterable[str]) -> str | None:
     """The first column that matches the earliest pattern."""
-    found = (name for p in patterns for name in table.names if re.fullmatch(p, _words(name)))
+    found = (name for p in patterns for name in table.names if re.fullmatch(p, name_words(name)))
     return next(found, None)
 
 
@@ -233,10 +232,6 @@ def _portable(file: Path) -> str:
     """A plan is saved in the current folder as a rule, and then moves with the files in it."""
     full = file.resolve()
     return (full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full).as_posix()
-
-
-def _words(name: Any) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name_key(name)))
 
 
 def _toml(value: Any) -> str:

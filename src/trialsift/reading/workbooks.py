@@ -52,7 +52,7 @@ def read_workbook(path: Path, expected: Sequence[str], sheet: str | None) -> pd.
             f'"{path}" has {len(sheets)} sheets: {quoted(sheets, 20)}. Choose one with --sheet, '
             "or repeat it to join several on the id."
         )
-    return _as_frame((fitting or list(sheets.values()))[0], expected)
+    return _as_frame((fitting or list(sheets.values()))[0], expected, path)
 
 
 def _load(book: CalamineWorkbook, name: str, path: Path, expected: Sequence[str]) -> _Sheet | None:
@@ -73,7 +73,7 @@ def _load(book: CalamineWorkbook, name: str, path: Path, expected: Sequence[str]
     return _Sheet(rows, fit, sheet.merged_cell_ranges if knows_merges else [])
 
 
-def _as_frame(sheet: _Sheet, expected: Sequence[str]) -> pd.DataFrame:
+def _as_frame(sheet: _Sheet, expected: Sequence[str], path: Path) -> pd.DataFrame:
     rows, first = sheet.rows, 1 - sheet.fit.earliness
     first += first < len(rows) and continues(rows[first - 1], rows[first], expected)
     header = stacked(rows[first - 2], rows[first - 1]) if first > 1 else rows[0]
@@ -85,4 +85,4 @@ def _as_frame(sheet: _Sheet, expected: Sequence[str]) -> pd.DataFrame:
     # One stray cell can add a million empty rows.
     filled = {n: row for n, row in enumerate(rows[first:], first + 1) if row.count("") < len(row)}
     body = pd.DataFrame(list(filled.values()), list(filled), range(len(header)), object)
-    return under_header(body.mask(body.isin(BLANKS)).infer_objects(), header)
+    return under_header(body.mask(body.isin(BLANKS)).infer_objects(), header, path)

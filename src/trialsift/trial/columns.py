@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -77,8 +77,11 @@ class Column:
         """The codes behind value labels, if they are numbers; otherwise the column itself."""
         if not (self.aliases and all(map(_NUMBER.fullmatch, self.aliases))):
             return self
-        numbers = np.array([*map(float, self.aliases), np.nan])
-        return Column(self.name, numbers[np.nan_to_num(self.values, nan=-1).astype(int)])
+        return Column(self.name, self.recoded(map(float, self.aliases)))
+
+    def recoded(self, by_level: Iterable[float | None]) -> Floats:
+        """Each patient's number, given one for each level. None is missing."""
+        return np.array([*by_level, None], float)[np.nan_to_num(self.values, nan=-1).astype(int)]
 
     def require(self, label: Any, role: str) -> float:
         """Like `find`, for a label that must occur."""
@@ -137,6 +140,11 @@ def level_key(text: str) -> str:
 def name_key(name: Any) -> str:
     """Text apart from its case, its padding and the way its letters are encoded."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+
+
+def name_words(name: Any) -> str:
+    """A name in lower case, with its signs turned into spaces."""
+    return " ".join(re.findall(r"[^\W_]+", name_key(name)))
 
 
 def read_column(cells: pd.Series, missing: Sequence[Any] = (), categorical: bool = False) -> Column:

@@ -33,9 +33,11 @@ def check_roles(
                 )
 
 
-def check_codes(table: Table) -> None:
+def check_codes(table: Table, elsewhere: Sequence[str] = ()) -> None:
+    """A code may be confined to a column of the table, or to one of those named `elsewhere`."""
     for entry in table.missing:
-        if owner := entry.rpartition("=")[0]:
+        owner = entry.rpartition("=")[0]
+        if owner and name_key(owner) not in map(name_key, elsewhere):
             table.resolve(owner)
 
 

@@ -1,7 +1,9 @@
 """Patients' notes and events from before randomization."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -12,7 +14,7 @@ from trialsift.core.arrays import Floats, Ints, Mask
 from trialsift.core.documents import Frozen
 from trialsift.core.errors import InputError, in_rows, quoted
 from trialsift.trial import guards, sdtm
-from trialsift.trial.columns import MISSING_WORDS, id_texts, level_key, name_key
+from trialsift.trial.columns import Column, id_texts, level_key, name_key
 from trialsift.trial.table import Table
 
 _TIME_NAME = re.compile(
@@ -55,7 +57,7 @@ class Histories:
     events: pd.DataFrame | None
     sources: tuple[Source, ...]
 
-    @property
+    @cached_property
     def fingerprints(self) -> Floats:
         """Per patient, a number that depends on the history's content alone."""
         total = np.zeros(self.n, np.uint64)
@@ -90,7 +92,10 @@ def read_histories(
     """The histories of the table's patients, in its order; None if there are no such tables."""
     if undated not in (None, "baseline", "exclude"):
         raise InputError(f'`undated` must be "baseline" or "exclude"; got {undated!r}.')
-    given = {"notes": _tables(notes, "notes"), "events": _tables(events, "events")}
+    given = {
+        "notes": _tables(notes, "notes", table.missing),
+        "events": _tables(events, "events", table.missing),
+    }
     if not any(given.values()):
         return None
     if id is None:
@@ -115,21 +120,26 @@ def read_histories(
             else:
                 column = "text" if kind == "notes" else "event"
                 rows = _read_rows(part, name, column, table, id, patients[name])
-            kept, source = _baseline(rows, patients[name], part.frame.index, name, undated)
+            kept, source = _baseline(rows, patients[name], part, name, undated)
             found[kind].append(kept)
             sources.append(source)
     joined = (pd.concat(parts, ignore_index=True) if parts else None for parts in found.values())
     return Histories(len(table.frame), next(joined), next(joined), tuple(sources))
 
 
-def _tables(given: Any, kind: str) -> dict[str, Table]:
+def history_columns(notes: Any, events: Any) -> list[str]:
+    parts = _tables(notes, "notes") | _tables(events, "events")
+    return [name for part in parts.values() for name in part.names]
+
+
+def _tables(given: Any, kind: str, missing: Sequence[str] = ()) -> dict[str, Table]:
     """By the name that messages call each one."""
     several = isinstance(given, list | tuple) and not any(isinstance(r, dict) for r in given[:1])
     tables = {}
     for number, one in enumerate(given if several else [] if given is None else [given], 1):
         if isinstance(one, str | PathLike):
             raise InputError(f"`{kind}` takes tables, not paths. Read the file into a table first.")
-        part = Table(one)
+        part = Table(one, missing)
         label = sdtm.domain(part) or (number if several and len(given) > 1 else "")
         name = f"{kind} table {label}".strip()
         tables[f"{name} ({number})" if name in tables else name] = part
@@ -178,11 +188,15 @@ def _read_rows(
     if not dated:
         _refuse_times(name, times, '"day"', "the days since randomization (0 or less is baseline)")
     day = _days(part, name) if dated else np.full(len(texts), np.nan)
-    details = {n: sdtm.texts(part.cells(n)) for n in others} if column == "event" else {}
+    details = {n: sdtm.texts(part, n) for n in others} if column == "event" else {}
     # An end date lies in the future, and a column copied from the patients' table may be the arm.
     aside = [n for n in details if n in times or _is_copied(details[n], n, table, patients)]
     return sdtm.Rows(
-        text=["" if _is_blank(cell) else str(cell).strip() for cell in texts],
+        # A note keeps its line breaks, which end the scope of a heading or a denial.
+        text=[
+            plain and str(cell).strip()
+            for plain, cell in zip(sdtm.texts(part, column), texts, strict=True)
+        ],
         details={n: values for n, values in details.items() if n not in aside},
         day=day,
         dated=dated,
@@ -215,13 +229,9 @@ def _refuse_times(name: str, times: list[str], wanted: str, meaning: str) -> Non
         )
 
 
-def _is_blank(cell: Any) -> bool:
-    return pd.isna(cell) is True or str(cell).strip().casefold() in MISSING_WORDS
-
-
 def _days(part: Table, name: str) -> Floats:
     cells = part.cells("day")
-    written = pd.Series(sdtm.texts(cells), dtype=object)
+    written = pd.Series(sdtm.texts(part, "day"), dtype=object)
     days = pd.to_numeric(written, errors="coerce").to_numpy(float)
     if (wrong := ~np.isfinite(days) & (written != "").to_numpy()).any():
         raise InputError(
@@ -229,19 +239,20 @@ def _days(part: Table, name: str) -> Floats:
             f"{in_rows(cells.index[wrong])}. Write the number of days since randomization: "
             "negative before it, and 0 on that day."
         )
+    guards.check_values(part, [Column(str(cells.name), days)])
     return days + 0.0
 
 
 def _is_copied(values: list[str], name: str, table: Table, patients: Ints) -> bool:
     if name not in table or not (known := patients >= 0).any():
         return False
-    theirs = np.array(sdtm.texts(table.cells(name)), object)[patients[known]]
+    theirs = np.array(sdtm.texts(table, name), object)[patients[known]]
     pairs = set(zip(theirs, np.array(values, object)[known], strict=True))
     return all(level_key(first) == level_key(second) for first, second in pairs)
 
 
 def _baseline(
-    rows: sdtm.Rows, patients: Ints, labels: pd.Index, name: str, undated: str | None
+    rows: sdtm.Rows, patients: Ints, part: Table, name: str, undated: str | None
 ) -> tuple[pd.DataFrame, Source]:
     names = sorted(rows.details, key=name_key)
     details = [
@@ -262,9 +273,13 @@ def _baseline(
     empty = drop((frame.text == "").to_numpy())
     blank = ~rows.before & rows.dated
     if undated is None and (blank & left).any():
+        codes = [code for code in part.missing if "=" not in code]
         raise InputError(
-            f"The {name} has no day {in_rows(labels[blank & left])}, so those rows may come from "
-            'after randomization. Fill in the days, or set `undated` to "baseline" or "exclude".'
+            f"The {name} has no day {in_rows(part.frame.index[blank & left])}, so those rows may "
+            'come from after randomization. Fill in the days, or set `undated` to "baseline" or '
+            '"exclude".'
+            + f" The declared {quoted(codes)} counts as no day; if it is a real day, confine it to "
+            "its own columns, as COLUMN=CODE." * bool(codes)
         )
     excluded = drop(blank & (undated == "exclude"))
     repeated = drop(frame.assign(left=left).duplicated().to_numpy())

@@ -1,5 +1,6 @@
 """Refusals of columns that cannot be baseline measurements: ids, the arm, the outcome."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,13 @@ from scipy.special import chdtrc
 
 from trialsift.core.arrays import Floats, Ints, Mask
 from trialsift.core.errors import InputError, quoted
-from trialsift.trial.columns import Column
+from trialsift.trial.columns import Column, name_words
 
+#: Matches the `name_words` of a column that identifies patients.
+ID_NAME = (
+    r"usubjid|(pat(ient)?|subj(ect)?|participant|person|record|pt?)? ?(id|idnum|nr|no|number)"
+    r"|patient|subject|participant|mrn"
+)
 # Randomization produces a given pattern less often than this, so seeing it means a leak.
 _BEYOND_CHANCE = 1e-8
 # Repeated measurements of one quantity correlate up to about 0.98.
@@ -21,7 +27,18 @@ def crossed(columns: Sequence[Column], n: int) -> Ints:
     codes: Ints = np.zeros(n, int)
     for column in columns:
         codes = np.unique(codes * n + column.codes, return_inverse=True)[1]
+        if codes.max(initial=0) == n - 1:  # every row stands alone already
+            break
     return codes
+
+
+def grouped(column: Column) -> Ints:
+    """The levels, or up to ten ranges of a number, with missing as a group of its own."""
+    codes = column.codes
+    ranges = min(10, len(codes) // 10)
+    if column.levels is not None or codes.max() < ranges:
+        return codes
+    return np.where(column.missing, ranges, (_ranks(codes) * ranges / len(codes)).astype(int))
 
 
 def check_baseline(
@@ -39,15 +56,14 @@ def check_baseline(
     outcomes = [*outcomes, *[Column(last.name, last.missing * 1.0)] * bool(last.missing.any())]
     seen = [(~outcome.missing, outcome.take(~outcome.missing)) for outcome in outcomes]
     for column in {c.name: c for c in (*strata, *adjust, *covariates)}.values():
-        codes = column.codes
-        if codes.max() == 0:
+        if column.codes.max() == 0:
             continue
         if _looks_like_id(column):
             raise InputError(
                 f'Column "{column.name}" looks like an id: nearly every patient has a value of '
                 "their own. Remove it from the covariates; it can be named as `id`."
             )
-        if _gives_away_arm(_groups(column, codes), arm, stratum):
+        if _gives_away_arm(grouped(column), arm, stratum):
             raise InputError(
                 f'Column "{column.name}" gives away the arm, so it cannot have been measured '
                 "before randomization. Remove it; if allocation depended on it, name it under "
@@ -81,20 +97,26 @@ def _looks_like_id(column: Column) -> bool:
     if len(distinct) < max(present, 2) or (distinct % 1).any():
         return False
     # Whole-number measurements packed this densely would have a dozen ties; ids have none.
-    return bool(present / np.median(np.diff(distinct)) >= 40)
+    is_dense = present / np.median(np.diff(distinct)) >= 40
+    is_named = re.fullmatch(rf"(.* )?({ID_NAME})", name_words(column.name)) and present >= 20
+    return bool(is_dense or is_named or _fills_its_digits(distinct))
+
+
+def _fills_its_digits(distinct: Floats) -> bool:
+    """Whether numbers lie evenly from 0 or 100000 to 999999, say, as no measurement does."""
+    n = len(distinct)
+    if n < 40 or distinct[0] < 0 or distinct[-1] < 10_000:
+        return False
+    top = 10 ** np.ceil(np.log10(distinct[-1]))
+    bottom = top / 10 * (distinct[0] >= top / 10)
+    gaps = np.abs((distinct - bottom) / (top - bottom) - np.linspace(0, 1, n))
+    # Kolmogorov's distance, and the two ends. Random numbers fail fewer than one time in a hundred.
+    return bool(gaps.max() < 1.8 / np.sqrt(n) and max(gaps[0], gaps[-1]) < 6 / n)
 
 
 def _ranks(codes: Ints) -> Floats:
     counts = np.bincount(codes)
     return (np.cumsum(counts) - counts / 2)[codes]
-
-
-def _groups(column: Column, codes: Ints) -> Ints:
-    """The levels, or up to ten ranges of a number, with missing as a group of its own."""
-    ranges = min(10, len(codes) // 10)
-    if column.levels is not None or codes.max() < ranges:
-        return codes
-    return np.where(column.missing, ranges, (_ranks(codes) * ranges / len(codes)).astype(int))
 
 
 def _explained(groups: Ints, centred: Floats) -> tuple[float, int]:
@@ -137,7 +159,7 @@ def _values_copy(column: Column, target: Ints, limit: float) -> bool:
     is_flag, is_number = target.max() == 1, column.levels is None
     if is_flag or not is_number:
         ranks = _ranks(target)
-        share, df = _explained(_groups(column, codes), ranks - ranks.mean())
+        share, df = _explained(grouped(column), ranks - ranks.mean())
         rare = is_flag and not _common_enough(target)
         if share > (0.9 if is_flag else limit**2) and df < len(codes) / 4 and not rare:
             return True
@@ -171,12 +193,13 @@ def _check_sum(columns: Sequence[Column], outcome: Column, seen: Mask) -> None:
     numeric = [c for c in numeric if c.missing.mean() < 0.2 and len(c.distinct) > 1]
     if not numeric or len(outcome.distinct) < 10 or seen.sum() < 2 * len(numeric):
         return
-    x = np.column_stack([c.values[seen] for c in numeric])
-    complete = np.flatnonzero(~np.isnan(x).any(axis=1))
+    complete = np.flatnonzero(~np.any([c.missing for c in numeric], axis=0)[seen])
     rows = complete[:: max(1, len(complete) // (10 * len(numeric) + 1000))]
     if len(rows) < 2 * len(numeric) + 20 or len(np.unique(outcome.values[rows])) < 10:
         return
-    x, y = x[rows] - x[rows].mean(axis=0), outcome.values[rows] - outcome.values[rows].mean()
+    places = np.flatnonzero(seen)[rows]
+    x = np.column_stack([c.values[places] for c in numeric])
+    x, y = x - x.mean(axis=0), outcome.values[rows] - outcome.values[rows].mean()
     x, y = x / np.maximum(x.std(axis=0), 1e-300), y / y.std()
     weights = np.linalg.lstsq(x, y)[0]
     if np.var(y - x @ weights) < 1 - _EXACT_CORRELATION**2:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -201,15 +202,8 @@ def _measure(table: Table, outcome: Repeated, visits: Visits) -> str:
     if outcome.visit is not None:
         return table.resolve(outcome.columns[0])
     names = [str(label) for label in visits.labels]
-    shared = next(
-        (
-            names[0][:i]
-            for i in range(len(names[0]), 0, -1)
-            if all(n.startswith(names[0][:i]) for n in names)
-        ),
-        "",
-    )
-    return re.sub(r"[\W_]*\d*$", "", shared) or names[-1]
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return re.sub(r"[\W_]*\d*$", "", "".join(letters[0] for letters in alike)) or names[-1]
 
 
 def _visit_column(name: str, label: object) -> str:

@@ -38,7 +38,7 @@ class Profile(Frozen):
             return cls(name=column.name, levels=column.levels)
         if len(column.distinct) == 2:
             return cls(name=column.name, codes=tuple(column.distinct))
-        found = [float(f"{v:.3g}") for v in np.nanpercentile(column.values, _PERCENTS)]
+        found = [float(f"{v:.3g}") for v in _percentiles(column).tolist()]
         return cls.model_validate({"name": column.name, "percentiles": found})
 
 
@@ -56,6 +56,13 @@ def match_columns(table: Table, profiles: Sequence[Profile]) -> dict[str, Column
     return {profile.name: _match(table, profile) for profile in profiles}
 
 
+def _percentiles(column: Column) -> Floats:
+    """As `np.nanpercentile` gives them, whose overhead would take seconds over a table of genes."""
+    values = np.sort(column.values[~column.missing])
+    places = np.multiply(_PERCENTS, (len(values) - 1) / 100)
+    return np.interp(places, np.arange(len(values)), values)
+
+
 def _match(table: Table, profile: Profile) -> Column:
     column = table.column(profile.name, categorical=profile.levels is not None)
     values = column.values
@@ -67,7 +74,7 @@ def _match(table: Table, profile: Profile) -> Column:
             known.find(code) if (value := known.find(level)) is None else value
             for level, code in zip(column.levels, codes, strict=True)
         ]
-        values = np.array([*found, None], float)[np.nan_to_num(values, nan=-1).astype(int)]
+        values = column.recoded(found)
         _refuse_unseen(table, column, np.isnan(values) & ~column.missing, profile)
     if profile.codes is not None and set(profile.codes) <= {0, 1, 2}:
         _refuse_unseen(table, column, ~np.isin(values, profile.codes) & ~column.missing, profile)
@@ -92,7 +99,7 @@ def _check_units(table: Table, column: Column, old: Floats) -> None:
     column, rows = column.take(~column.missing), table.frame.index[~column.missing]
     if len(rows) == 0 or old[0] == old[-1]:
         return
-    new, excess = np.percentile(column.values, _PERCENTS), _beyond_reach(column.values, old)
+    new, excess = _percentiles(column), _beyond_reach(column.values, old)
     far = excess > 0
     if far.all() or (len(rows) >= _FEWEST_TO_JUDGE and _rescaled(old, new)):
         found = f"has a median of {new[2]:.3g}"

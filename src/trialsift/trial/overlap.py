@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 from pandas.util import hash_array
 
-from trialsift.core.arrays import Floats, Ints, Mask
+from trialsift.core.arrays import Ints, Mask
 from trialsift.core.documents import Frozen, document_bytes
 from trialsift.core.errors import InputError
 from trialsift.trial.columns import Column, cell_text, level_key
@@ -118,10 +118,7 @@ def _shared(first: Ints, second: Ints) -> tuple[float, float]:
 
 
 def _hashes(column: Column) -> Ints:
-    values: Floats = column.values
-    if column.levels is not None:
-        numbers = np.array([*map(_as_number, column.levels), np.nan])
-        values = numbers[np.nan_to_num(values, nan=-1).astype(int)]
+    values = column.recoded(map(_as_number, column.levels)) if column.levels else column.values
     # Single precision forgives the last digits, which file formats round differently.
     with np.errstate(over="ignore"):
         return hash_array(np.nan_to_num(values, nan=np.inf).astype(np.float32))

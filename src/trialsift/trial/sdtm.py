@@ -9,7 +9,7 @@ import pandas as pd
 
 from trialsift.core.arrays import Floats, Ints, Mask
 from trialsift.core.errors import InputError, in_rows, quoted
-from trialsift.trial.columns import MISSING_WORDS, cell_text
+from trialsift.trial.columns import MISSING_WORDS, cell_text, level_key
 from trialsift.trial.table import Table
 
 # End dates, visits and outcomes are never read: they come from after randomization.
@@ -43,10 +43,14 @@ class Rows:
     set_aside: list[str]
 
 
-def texts(cells: pd.Series) -> list[str]:
-    """The cells as text, empty where there is no value."""
-    positions, uniques = pd.factorize(cells)
-    written = ["" if t.casefold() in MISSING_WORDS else t for t in map(cell_text, uniques.tolist())]
+def texts(part: Table, name: str) -> list[str]:
+    """A column's cells as text, empty where they hold no value or a declared code for none."""
+    positions, uniques = pd.factorize(part.cells(name))
+    codes = set(map(level_key, part.codes(name)))
+    written = [
+        "" if text.casefold() in MISSING_WORDS or (codes and level_key(text) in codes) else text
+        for text in map(cell_text, uniques.tolist())
+    ]
     return np.array([*written, ""], object)[positions].tolist()
 
 
@@ -117,7 +121,7 @@ def read_rows(part: Table, origin: Floats) -> Rows:
 
 
 def _texts(part: Table, name: str) -> list[str]:
-    found = texts(part.cells(name)) if name in part else [""] * len(part.frame)
+    found = texts(part, name) if name in part else [""] * len(part.frame)
     return ["" if text.upper() == "UNCODED" else text for text in found]
 
 

@@ -36,13 +36,15 @@ def resolve(name: Any, names: Sequence[str]) -> str:
 class Table:
     """Only the columns that are asked for are typed, so the others can hold anything.
 
-    A frame's `attrs` may hold "labels" (by column) and "value_labels" (by column, then by code).
+    A frame's `attrs` may hold "labels" (by column), "value_labels" (by column, then by code) and
+    "simulated".
     """
 
     def __init__(self, data: Any, missing: Any = (), categorical: Any = ()) -> None:
         self.frame = _as_frame(data)
         check_shape("The table", *self.frame.shape)
         attrs = getattr(data, "attrs", {})
+        self.simulated = bool(attrs.get("simulated", False))
         self.labels: dict[str, str] = dict(attrs.get("labels", {}))
         self.value_labels: dict[str, Mapping[str, str]] = {
             name_key(name): {cell_text(code): str(label) for code, label in labels.items()}

@@ -12,9 +12,10 @@ from trialsift.core.errors import InputError, listing, quoted
 from trialsift.core.limits import check_counts
 from trialsift.trial import adam, guards, leaks, ordering
 from trialsift.trial.columns import Column, name_key
-from trialsift.trial.histories import read_histories
+from trialsift.trial.histories import history_columns, read_histories
 from trialsift.trial.longitudinal import Schedule, read_schedule
 from trialsift.trial.outcomes import Outcome, Repeated
+from trialsift.trial.repeats import check_repeats
 from trialsift.trial.selection import Selection
 from trialsift.trial.table import Table, as_list
 from trialsift.trial.visits import Visits
@@ -78,12 +79,12 @@ class Trial:
             )
         table = Table(frame, missing, categorical)
         self.outcome, self.missing, self.parameter = outcome, table.missing, parameter
-        self.simulated = bool(getattr(frame, "attrs", {}).get("simulated", False))
+        self.simulated = table.simulated
         if id is None and adam.PARAMETER in table and adam.SUBJECT in table:
             id = adam.SUBJECT
         self.id = None if id is None else table.resolve(id)
 
-        guards.check_codes(table)
+        guards.check_codes(table, history_columns(notes, events))
         roles = _roles(table, arm, outcome, id)
         named = [table.expand(names, taken=roles) for names in (covariates, adjust, strata)]
         inputs = table.expand(inputs)
@@ -143,6 +144,8 @@ class Trial:
         self._note_codes(table, [c.name for c in (*outcomes, *searched, *terms, *blocks)])
         baseline = self.covariates + [column.take(self.positions) for column in carried]
         leaks.check_baseline(baseline, self.adjust, self.strata, self.arm, self.outcomes)
+        if self.id is None:
+            check_repeats(self.table, self.baseline, self.outcomes, self.arm, self.strata)
 
     def with_inputs(self, names: Sequence[str]) -> "Trial":
         """The same trial, with these columns checked as baseline measurements too."""
@@ -208,11 +211,11 @@ class Trial:
         self, rows: Ints, arms: Column, outcomes: Sequence[Column], *groups: Sequence[Column]
     ) -> None:
         """Keep `rows` of every column, in the canonical order."""
-        arranged = ordering.arrange(
-            arms.take(rows),
-            [column.take(rows) for column in outcomes],
-            [[column.take(rows) for column in group] for group in groups],
-        )
+
+        def kept(columns: Sequence[Column]) -> Sequence[Column]:
+            return columns if len(rows) == len(arms.values) else [c.take(rows) for c in columns]
+
+        arranged = ordering.arrange(arms.take(rows), kept(outcomes), [*map(kept, groups)])
         self.data_hash = arranged.fingerprint
         #: Each analysed patient's place among the table's rows.
         self.positions = rows[arranged.rows]

@@ -60,9 +60,8 @@ def read_sample(
     texts = np.array([*map(cell_text, distinct.tolist()), ""])
     _require(ids, used & (texts == "")[codes], "patient")
     _require(table.cells(visit), used & (visits.codes < 0), "visit")
-    patient = np.unique(np.unique(texts, return_inverse=True)[1][codes[used]], return_inverse=True)[
-        1
-    ]
+    ranks = np.unique(texts, return_inverse=True)[1]
+    patient = np.unique(ranks[codes[used]], return_inverse=True)[1]
     when = visits.codes[used]
     order = np.lexsort([when, patient])
     if not np.diff((patient * len(visits.labels) + when)[order]).all():
