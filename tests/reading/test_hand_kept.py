@@ -107,7 +107,7 @@ def saved(folder, rows, extension):
 @pytest.mark.parametrize("expected", [(), ("record_id", "arm")])
 @pytest.mark.parametrize(
     "more",
-    [[LABELS], [LABELS, [f'{{"ImportId":"{n}"}}' for n in NAMES]], [["", "", "years", "points"]]],
+    [[LABELS], [LABELS, [f'{{"ImportId":"{n}"}}' for n in NAMES]], [["", "", "years", "-"]]],
 )
 def test_labels_under_the_names_are_not_a_patient(tmp_path, more, expected, extension):
     with pytest.raises(ts.InputError, match=r"Row 2 .* second header row"):

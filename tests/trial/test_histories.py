@@ -29,6 +29,12 @@ def test_order_and_format_change_nothing():
         assert (read(same).fingerprints == read(NOTES).fingerprints).all()
 
 
+def test_spellings_change_nothing():
+    events = pd.DataFrame({"id": [1, 2, 3], "event": "Ménière disease", "setting": "ward"})
+    typed = events.assign(event="Me\u0301nie\u0300re\xa0disease", setting=["Ward.", "ward", "ward"])
+    assert (read(events=typed).fingerprints == read(events=events).fingerprints).all()
+
+
 def test_blank_days_need_the_users_word():
     notes = NOTES.assign(day=["", "1", "0", ""])
     with pytest.raises(InputError, match="no day in row 0, so"):

@@ -52,16 +52,16 @@ def read_dataset_json(path: Path, encoding: str | None, by_line: bool) -> pd.Dat
             head = json.loads(text)
             rows = head["rows"]
         columns = {column["name"]: column for column in head["columns"]}
-        records = head.get("records", len(rows))
+        records, widths = head.get("records", len(rows)), set(map(len, rows))
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(
             f'"{path}" is not CDISC Dataset-JSON 1.1, with "columns" and rows ({error}). Export '
             "it again, or as CSV."
         ) from error
-    if records != len(rows) or set(map(len, rows)) - {len(columns)}:
+    if records != len(rows) or widths - {len(columns)}:
         raise InputError(
-            f'"{path}" should have {records} records of {len(columns)} values each, but does not. '
-            "Check that it was saved whole."
+            f'"{path}" should have {records!r} records of {len(columns)} values each, but does '
+            "not. Check that it was saved whole."
         )
     frame = pd.DataFrame(rows, columns=list(columns))
     for name, column in columns.items():

@@ -85,11 +85,13 @@ def _second_header(body: pd.DataFrame) -> list[str]:
         return []
     top = body.iloc[:100]
     first = ["" if pd.isna(cell) else cell for cell in top.iloc[0]]
-    if not all(isinstance(c, str) and (not c.strip() or _LETTER.search(c)) for c in first):
+    if not all(
+        isinstance(c, str) and (_LETTER.search(c) or not re.search(r"\d", c)) for c in first
+    ):
         return []
     words = {i: cell_text(cell) for i, cell in enumerate(first) if cell not in BLANKS}
     # An id and one word, such as "ND", could be a patient's.
-    if len(set(words.values())) + (0 not in words) < 3:
+    if 0 in words and len(set(words.values())) < 3:
         return []
     below = {i: top.iloc[1:, i].dropna().map(cell_text).astype(str) for i in words}
     if any((below[i] == word).any() for i, word in words.items()):  # as an arm would

@@ -165,7 +165,7 @@ def read_column(cells: pd.Series, missing: Sequence[Any] = (), categorical: bool
         return _numeric(cells, cells.to_numpy(float, na_value=np.nan), codes_for_missing)
 
     is_text = isinstance(cells.dtype, pd.StringDtype) and len(cells) > 0
-    if is_text and not categorical and not str(cells.iloc[0])[:1].isalpha():
+    if is_text and not categorical and not str(cells.array[0])[:1].isalpha():
         with suppress(ValueError):  # the usual case, plain numbers, needs no look at each cell
             plain = cells.mask(cells.str.lower().isin(MISSING_WORDS)).astype("float64[pyarrow]")
             return _numeric(cells, plain.to_numpy(float, na_value=np.nan), codes_for_missing)

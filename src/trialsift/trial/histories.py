@@ -1,6 +1,7 @@
 """Patients' notes and events from before randomization."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from trialsift.core.arrays import Floats, Ints, Mask
 from trialsift.core.documents import Frozen
 from trialsift.core.errors import InputError, in_rows, quoted
 from trialsift.trial import guards, sdtm
-from trialsift.trial.columns import Column, id_texts, level_key, name_key
+from trialsift.trial.columns import Column, id_texts, level_key, name_key, read_column
 from trialsift.trial.table import Table
 
 _TIME_NAME = re.compile(
@@ -194,7 +195,7 @@ def _read_rows(
     return sdtm.Rows(
         # A note keeps its line breaks, which end the scope of a heading or a denial.
         text=[
-            plain and str(cell).strip()
+            plain and unicodedata.normalize("NFKC", str(cell)).strip()
             for plain, cell in zip(sdtm.texts(part, column), texts, strict=True)
         ],
         details={n: values for n, values in details.items() if n not in aside},
@@ -255,9 +256,9 @@ def _baseline(
     rows: sdtm.Rows, patients: Ints, part: Table, name: str, undated: str | None
 ) -> tuple[pd.DataFrame, Source]:
     names = sorted(rows.details, key=name_key)
+    stated = [(name_key(n), _spelled_alike(rows.details[n])) for n in names]
     details = [
-        tuple((name_key(n), rows.details[n][i]) for n in names if rows.details[n][i])
-        for i in range(len(patients))
+        tuple((key, values[i]) for key, values in stated if values[i]) for i in range(len(patients))
     ]
     frame = pd.DataFrame({"patient": patients, "day": rows.day}).assign(
         text=pd.Series(rows.text, dtype=object), details=pd.Series(details, dtype=object)
@@ -295,6 +296,11 @@ def _baseline(
         undated_used=int((blank & left).sum()),
         set_aside=rows.set_aside,
     )
+
+
+def _spelled_alike(values: list[str]) -> list[str]:
+    column = read_column(pd.Series(values, dtype=object), categorical=True)
+    return column.to_series().astype(object).fillna("").tolist()
 
 
 def _hashes(rows: pd.DataFrame) -> Ints:

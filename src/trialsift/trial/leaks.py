@@ -168,7 +168,8 @@ def _values_copy(column: Column, target: Ints, limit: float) -> bool:
     # A flag derived from the outcome, such as "responder".
     if codes.max() == 1 and _one_cut_predicts(target, codes, share=0.999):
         return True
-    return is_number and bool(abs(np.corrcoef(_ranks(codes), _ranks(target))[0, 1]) >= limit)
+    ours, theirs = (_ranks(one) - len(one) / 2 for one in (codes, target))
+    return is_number and bool((ours @ theirs) ** 2 >= limit**2 * (ours @ ours) * (theirs @ theirs))
 
 
 def _common_enough(flag: Ints) -> bool:
