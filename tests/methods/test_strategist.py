@@ -62,6 +62,25 @@ def test_without_a_model_rules_seed_the_search_and_flag_what_recurs(by_rules):
     assert "Rounds of search" in by_rules.to_html()
 
 
+@pytest.mark.parametrize("methods", [["personas"], ["grow"]])
+def test_rounds_go_no_deeper_than_the_search(methods):
+    trial = ts.simulate.planted_trial(shape="pair", benefit=4, n=600, covariates=6).trial()
+
+    def deepest(depth):
+        result = ts.analyze(trial, strategist={}, depth=depth, **FEW | {"methods": methods})
+        return max(len(n["variables"]) for n in section(result)["rounds"][0]["nominees"])
+
+    assert (deepest(1), deepest(2)) == (1, 2)
+
+
+@pytest.mark.parametrize("methods", [[], ["slopes"]])
+def test_no_round_searches_when_no_rule_is_to_be_searched(methods):
+    options = FEW | {"methods": methods, "hypotheses": ["x2 > 0"]}
+    result = ts.analyze(simulated().trial(), strategist={}, **options)
+    assert section(result)["rounds"] == []
+    assert result.comparisons == ts.analyze(simulated().trial(), **options).comparisons
+
+
 def test_priors_are_asked_for_in_the_same_words_whatever_the_outcomes(by_rules):
     other = simulated(seed=1).trial()
     again = advised(

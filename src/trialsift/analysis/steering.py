@@ -13,6 +13,7 @@ from trialsift.core.documents import document_bytes, validated
 from trialsift.core.errors import InputError
 from trialsift.core.seeds import stream
 from trialsift.evidence.candidates import Candidate, Family
+from trialsift.evidence.grid import GridFamily
 from trialsift.evidence.held_out import HeldOutFamily, best_rule, within
 from trialsift.evidence.offers import ArmEvidence, Context
 from trialsift.evidence.question import Question
@@ -106,11 +107,15 @@ class Strategist:
         return {level: levels[level] for level in largest}
 
     def families(self, questions: Sequence[Question], rules: Family) -> list[list[Family]]:
-        """For each arm, what the rounds nominate: to be judged on the patients they never saw."""
-        if not self._cohorts:
+        """For each arm, what the rounds nominate: to be judged on the patients they never saw.
+
+        They go no deeper than the search of `rules`, and do not run where that only describes.
+        """
+        if not (self._cohorts and isinstance(rules, GridFamily) and rules.prior > _NOMINEES_PRIOR):
             return [[] for _ in questions]
         if not isinstance(rules, WideFamily):
-            rules = wide_personas(self._trial.covariates, "grow", self._seed, weights=self.weights)
+            depth = len(rules.tiers) + (rules.growth is not None)
+            rules = wide_personas(self._trial.covariates, "grow", self._seed, depth, self.weights)
         thirds = Thirds.of(rules.tiers[0].axes, rules.splits)
         for index, question in enumerate(questions):
             self._nominees[index] = self._run_rounds(index, question, rules, thirds)
