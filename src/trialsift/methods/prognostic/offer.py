@@ -1,6 +1,6 @@
 """What an outside index adds to a trial: columns, candidates and a section of the record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,6 @@ from trialsift.methods.prognostic.records import STRATA, ArmEffects, Section, St
 from trialsift.methods.prognostic.summaries import by_group
 from trialsift.methods.prognostic.transitions import describe_transitions, later_index
 from trialsift.trial.columns import Column
-from trialsift.trial.overlap import shared_patients
 from trialsift.trial.rules import OneOf
 from trialsift.trial.trial import Trial
 
@@ -34,7 +33,7 @@ _STRATA_PRIOR, _SLOPE_PRIOR = 0.6, 0.4
 @dataclass(frozen=True)
 class OutsideIndex:
     model: PrognosticModel
-    fingerprints: Sequence[str]
+    fingerprints: list[str]
     later: Mapping[str, str]
 
     @property
@@ -44,7 +43,10 @@ class OutsideIndex:
     def offer(self, trial: Trial) -> Offer:
         model = self.model
         placing = Placing(
-            model=model, index=trial.unused_name(INDEX), stratum=trial.unused_name(STRATUM)
+            model=model,
+            index=trial.unused_name(INDEX),
+            stratum=trial.unused_name(STRATUM),
+            fingerprints=self.fingerprints,
         )
         patients = model.read(trial.table)
         index, stratum = placing.columns(patients)
@@ -53,13 +55,7 @@ class OutsideIndex:
                 "The prognostic index is missing or the same for every analysed patient. Check "
                 f"that they have values for {', '.join(self.inputs)}."
             )
-        if shared := shared_patients(self.fingerprints, patients.fingerprints):
-            raise InputError(
-                f"{shared:,} of the trial's patients are in the cohort that the prognostic index "
-                "was trained on, so it has seen their outcomes and could produce false findings. "
-                "Train it on other patients. The trial's own outlook is tested by the method "
-                '"risk", which is cross-fitted.'
-            )
+        placing.refuse_cohort(patients)
         later = later_index(model, trial, self.later) if self.later else None
 
         def describe(evidence: Evidence) -> Section:

@@ -44,10 +44,5 @@ def prepare(setting: Any, context: "Context") -> "System":
 def derive(
     files: Mapping[str, bytes], table: Table, histories: Histories | None
 ) -> dict[str, Column]:
-    try:
-        placing = Placing.model_validate_json(files[KEPT])
-    except (KeyError, ValueError) as error:
-        raise InputError(
-            "The result's prognostic model is absent or damaged. Run the analysis again."
-        ) from error
+    placing = Placing.read(files.get(KEPT, b""))
     return {column.name: column for column in placing.columns(placing.model.read(table))}
