@@ -6,70 +6,77 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from trialsift.core.arrays import Floats, Ints
+from trialsift.core.arrays import Ints
 from trialsift.forecast.features.block import Block
+from trialsift.forecast.names import KEYS, Names
 
 HISTORY = ["id", "phase", "end", "success", "drugs", "targets", "indications", "icd_codes"]
+# What an ended programme must share with this one to count in each record.
+_RECORDS = {
+    "drug's record": ("drugs",),
+    "target's record": ("targets",),
+    "indication's record": ("indications",),
+    "record of the ICD-10 category": ("categories",),
+    "drug's record in this disease": ("drugs", "diseases"),
+    "target's record in this disease": ("targets", "diseases"),
+}
 # A record counts for half once it holds this many programmes.
 _SHRINKAGE = 4
+_NOBODY = np.empty(0, int)
 
 
 def track_record_blocks(programmes: pd.DataFrame, history: pd.DataFrame) -> list[Block]:
     ended = history.dropna(subset="end").sort_values("end", kind="stable")
-    success, phase = ended["success"].to_numpy(), ended["phase"].fillna(0).to_numpy()
+    success = ended["success"].to_numpy()
+    passed = success * ended["phase"].fillna(0).to_numpy()
     # Programme i may know of the first known[i] rows of `ended`, and of no others.
     start = programmes["start"].to_numpy("M8[s]")
     known = np.searchsorted(ended["end"].to_numpy("M8[s]"), start)
     usual = (np.append(0, success.cumsum())[known] + 1) / (known + 2)
+    own = _keys(programmes)
+    holders = {kind: _positions(bags) for kind, bags in _keys(ended).items()}
 
-    def block(label: str, related: list[Ints | None]) -> Block:
-        values = np.full((len(programmes), 3), np.nan)
-        for i, rows in enumerate(related):
-            if rows is not None and not np.isnat(start[i]) and len(ended):
-                rows = rows[rows < known[i]]
-                values[i] = _record(success[rows], phase[rows], usual[i])
-        return Block(label, pd.DataFrame(values, columns=["count", "excess", "furthest"]), 0.03)
+    def block(label: str, kinds: Sequence[str]) -> Block:
+        # Programmes with the same keys read one running record, each at its own date.
+        readers = defaultdict(list)
+        for i, bags in enumerate(zip(*(own[kind] for kind in kinds), strict=True)):
+            if all(bags) and len(ended) and not np.isnat(start[i]):
+                readers[bags].append(i)
+        values = np.full((3, len(programmes)), np.nan)
+        for bags, at in readers.items():
+            rows = _sharing(bags, [holders[kind] for kind in kinds])
+            count = np.searchsorted(rows, known[at])
+            excess = np.append(0, success[rows]).cumsum()[count] - count * usual[at]
+            furthest = np.maximum.accumulate(np.append(0, passed[rows]))[count]
+            values[:, at] = np.log1p(count), excess / (count + _SHRINKAGE), furthest
+        return Block(label, pd.DataFrame(values.T, columns=["count", "excess", "furthest"]), 0.03)
 
-    drug, target, indication = (
-        _sharing(programmes[kind], ended[kind]) for kind in ("drugs", "targets", "indications")
-    )
-    category = _sharing(_categories(programmes), _categories(ended))
-    disease = _sharing(_diseases(programmes), _diseases(ended))
-    return [
-        block("drug's record", drug),
-        block("target's record", target),
-        block("indication's record", indication),
-        block("record of the ICD-10 category", category),
-        block("drug's record in this disease", list(map(_both, drug, disease))),
-        block("target's record in this disease", list(map(_both, target, disease))),
-    ]
+    return [block(label, kinds) for label, kinds in _RECORDS.items()]
 
 
-def _record(success: Floats, phase: Floats, usual: float) -> tuple[float, float, float]:
-    excess = (success.sum() - len(success) * usual) / (len(success) + _SHRINKAGE)
-    return np.log1p(len(success)), excess, (success * phase).max(initial=0)
+def _keys(frame: pd.DataFrame) -> dict[str, list[Names]]:
+    keys = {kind: list(map(tuple, frame[kind])) for kind in KEYS}
+    categories = [tuple(sorted({code[:3] for code in codes})) for codes in frame["icd_codes"]]
+    diseases = [a + b for a, b in zip(keys["indications"], categories, strict=True)]
+    return keys | {"categories": categories, "diseases": diseases}
 
 
-def _sharing(wanted: Sequence[Sequence[str]], held: Sequence[Sequence[str]]) -> list[Ints | None]:
-    """For each bag of keys, the positions in `held` that share one; None for an empty bag."""
+def _positions(bags: Sequence[Names]) -> dict[str, Ints]:
     positions = defaultdict(list)
-    for position, keys in enumerate(held):
+    for position, keys in enumerate(bags):
         for key in keys:
             positions[key].append(position)
-    index, nobody = {key: np.array(rows) for key, rows in positions.items()}, np.empty(0, int)
-    return [
-        np.unique(np.concatenate([index.get(key, nobody) for key in keys])) if len(keys) else None
-        for keys in wanted
-    ]
+    return {key: np.array(rows) for key, rows in positions.items()}
 
 
-def _both(first: Ints | None, second: Ints | None) -> Ints | None:
-    return None if first is None or second is None else np.intersect1d(first, second, True)
-
-
-def _categories(frame: pd.DataFrame) -> list[list[str]]:
-    return [sorted({code[:3] for code in codes}) for codes in frame["icd_codes"]]
-
-
-def _diseases(frame: pd.DataFrame) -> list[list[str]]:
-    return [[*a, *b] for a, b in zip(frame["indications"], _categories(frame), strict=True)]
+def _sharing(bags: Sequence[Names], holders: Sequence[dict[str, Ints]]) -> Ints:
+    """The positions, in order, that share a key with each of the bags."""
+    first, *others = (
+        [held.get(key, _NOBODY) for key in bag] for bag, held in zip(bags, holders, strict=True)
+    )
+    rows = np.unique(np.concatenate(first))
+    for lists in others:  # by bisection, since a disease can hold much of the history
+        rows = rows[
+            np.any([at.searchsorted(rows, "right") > at.searchsorted(rows) for at in lists], 0)
+        ]
+    return rows
