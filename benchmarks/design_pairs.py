@@ -28,13 +28,15 @@ from trialsift.trial.parsing import parse_rule
 from trialsift.trial.table import Table
 
 REPEATS = 10
+# No phenotypes: a follow-up recruits by the printed rule alone, without the clustering.
+METHODS = ["personas", "slopes", "ridge", "risk"]
 
 
 def discovery(endpoint, scenario, strength, seed):
     folder = RUNS / "discoveries" / f"{endpoint}-{scenario}-{strength}-{seed}"
     if not (folder / "result.json").exists():
         trial = benchtm(endpoint, scenario, strength, seed).trial()
-        record = ts.analyze(trial, resamples=99, n_jobs=1).record
+        record = ts.analyze(trial, methods=METHODS, resamples=99, n_jobs=1).record
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "result.json").write_bytes(document_bytes(record))
     return ts.load(folder).record

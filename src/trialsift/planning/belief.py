@@ -54,7 +54,7 @@ def believe(basis: Basis) -> Belief:
 
     centre = basis.benefit(corrected.estimate)
     gap = centre - basis.benefit(overall.estimate)
-    # The interval's longer side was stretched to protect its coverage, so the shorter one counts.
+    # The interval was stretched to protect its coverage; its shorter side least.
     spread = min(abs(basis.benefit(end) - centre) for end in (corrected.low, corrected.high)) / 1.96
     # The corrected interval holds the overall effect's error too.
     subgroup = everyone + gap + np.sqrt(max(spread**2 - overall.se**2, 0)) * second
