@@ -197,3 +197,10 @@ def test_imputation_uses_the_other_covariates_and_gives_real_levels():
     assert [step.feat_idx for step in imputer._chain[0].imputation_sequence_[:4]] == [0, 3, 2, 1]
     blank = np.full((1, 4), np.nan)
     assert np.array_equal(imputer.fill(blank)[0], imputer.fill(np.vstack([blank, x]))[0])
+
+
+def test_the_machine_scores_a_large_table_as_it_scores_its_parts():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2500, 3))
+    fit = SuperLearnerRegressor(["svm"], screen=False, evaluate=False).fit(x[:60], x[:60, 0])
+    np.testing.assert_allclose(fit.predict(x)[[0, 1024, -1]], fit.predict(x[[0, 1024, -1]]))

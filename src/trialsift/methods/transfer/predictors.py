@@ -12,6 +12,7 @@ from trialsift.core.arrays import Floats, Ints
 
 #: The columns of `Trees.nodes`. A node's children are LEFT and LEFT + 1; a leaf's LEFT is 0.
 FEATURE, THRESHOLD, LEFT, VALUE = range(4)
+_BATCH = 1024  # patients: their similarities to 3,000 support vectors take 25 MB
 _INVERSE_LINKS = {"identity": np.asarray, "logit": expit}
 
 
@@ -69,8 +70,9 @@ class Radial:
     link: str
 
     def predict(self, x: Floats) -> Floats:
-        terms = similarity(x / self.widths, self.support)
-        return Linear(self.coefficients, self.intercept, self.link).predict(terms)
+        line = Linear(self.coefficients, self.intercept, self.link)
+        batches = np.split(x / self.widths, range(_BATCH, len(x), _BATCH))
+        return np.concatenate([line.predict(similarity(batch, self.support)) for batch in batches])
 
 
 def similarity(first: Floats, second: Floats) -> Floats:
