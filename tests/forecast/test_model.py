@@ -204,7 +204,7 @@ def edited(table, **cells):
         (lambda t: t, {"features": ["qualty"]}, 'Did you mean "quality"'),
         (lambda t: t, {"without": ["molecules"]}, 'Did you mean "molecule"'),
         (lambda t: t, {"labels": "phase"}, '"labels"'),
-        (lambda t: t, {"n_jobs": 0}, '"n_jobs"'),
+        (lambda t: t, {"n_jobs": 0}, "`n_jobs`"),
         (lambda t: t, {"documents": {"date": [2001], "kind": "blog", "text": "a"}}, '"kind"'),
         (lambda t: t, {"network": {"a": [1], "b": [2]}}, 'no column "source" in the network'),
         (lambda t: t.drop(columns="targets"), {"network": {}}, 'without column "targets"'),

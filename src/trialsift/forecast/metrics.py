@@ -7,7 +7,7 @@ import numpy as np
 
 from trialsift.core.arrays import Floats, Ints
 from trialsift.core.seeds import stream
-from trialsift.forecast.record import Interval
+from trialsift.effects.records import Interval
 
 
 def bootstrap_weights(units: Ints, seed: int, resamples: int = 1000) -> Floats:

@@ -3,15 +3,10 @@
 from typing import Literal
 
 from trialsift.core.documents import Frozen
+from trialsift.effects.records import Interval
 
 FORMAT = 1
 Labels = Literal["trial", "advance"]
-
-
-class Interval(Frozen):
-    estimate: float
-    low: float
-    high: float
 
 
 class Scores(Frozen):

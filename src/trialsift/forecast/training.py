@@ -1,13 +1,14 @@
 """Choose what may be learned, validate on the rest, and fit the model."""
 
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+import trialsift
+from trialsift.core.checks import workers
 from trialsift.core.documents import Frozen, validated
 from trialsift.core.errors import InputError, in_rows
 from trialsift.forecast import splits
@@ -39,7 +40,6 @@ class _Settings(Frozen):
     split_year: Annotated[int, Field(ge=1900, le=2200)] | None
     labels: Labels | None
     seed: Annotated[int, Field(ge=0)]
-    n_jobs: Annotated[int, Field(ge=1)] | None
 
 
 def train(
@@ -83,9 +83,8 @@ def train(
         n_jobs: threads; by default one per core. It never changes the model.
         progress: called with the name of each stage.
     """
-    chosen = {"split_year": split_year, "labels": labels, "seed": seed, "n_jobs": n_jobs}
-    chosen |= {"n_jobs": None} if n_jobs == -1 else {}
-    settings = validated(_Settings, chosen, "the settings")
+    chosen = {"split_year": split_year, "labels": labels, "seed": seed}
+    settings, n_jobs = validated(_Settings, chosen, "the settings"), workers(n_jobs)
     others = {
         "assays": (assays or None) if isinstance(assays, list | None) else [assays],
         "corpus": corpus,
@@ -111,7 +110,7 @@ def train(
         notes += sources.notes + undated_omics(learned, sources)
 
         def fit(rows: pd.DataFrame) -> Predictor:
-            return fit_predictor(rows, plan, settings.seed, settings.n_jobs or -1)
+            return fit_predictor(rows, plan, settings.seed, n_jobs)
 
         progress("Fitting the model")
         predictor = fit(learned)
@@ -124,7 +123,7 @@ def train(
     advances = learned["transition"].any() or learned.groupby("id")["phase"].nunique().max() > 1
     record = Record(
         format=FORMAT,
-        version=version("trialsift"),
+        version=trialsift.__version__,
         hash=content_hash(files),
         files=list(files),
         seed=settings.seed,

@@ -1,7 +1,6 @@
 """`design`: from an analysis to the trials that could follow it."""
 
 from dataclasses import replace
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -10,6 +9,7 @@ from threadpoolctl import threadpool_limits
 import trialsift
 from trialsift.analysis.result import PRIVATE, Result, load
 from trialsift.core.arrays import Mask
+from trialsift.core.checks import workers
 from trialsift.core.documents import validated
 from trialsift.core.errors import InputError
 from trialsift.planning.advice import advise
@@ -64,13 +64,11 @@ def design(
         result = load(result)
     if not isinstance(result, Result):
         raise InputError(f"`design` takes a result or its folder; got {type(result).__name__}.")
-    if n_jobs not in (None, -1) and not (isinstance(n_jobs, Integral) and int(n_jobs) > 0):
-        raise InputError(f"`n_jobs` must be a whole number of at least 1, or -1; got {n_jobs!r}.")
     settings["demographics"] = as_list(settings.get("demographics"))
     chosen = validated(Settings, settings, "the design's settings")
     # A threaded BLAS adds in an order that depends on the number of cores.
     with threadpool_limits(limits=1, user_api="blas"):
-        return Design(_record(result, chosen, n_jobs or -1))
+        return Design(_record(result, chosen, workers(n_jobs)))
 
 
 def _record(result: Result, settings: Settings, n_jobs: int) -> Record:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
-from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,12 +11,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
+import trialsift
 from trialsift.core.arrays import Floats, Ints
+from trialsift.core.checks import check_number, check_whole, workers
 from trialsift.core.errors import InputError, in_rows, quoted
 from trialsift.core.seeds import stream
 from trialsift.methods.prognostic import ensemble
 from trialsift.methods.prognostic.boundaries import find_boundaries
-from trialsift.methods.prognostic.gmlvq import check_setting, encode_classes
+from trialsift.methods.prognostic.gmlvq import encode_classes
 from trialsift.methods.prognostic.model import (
     PrognosticModel,
     measurements,
@@ -97,7 +97,7 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
         model = PrognosticModel(
             format=1,
             kind="prognostic index",
-            version=version("trialsift"),
+            version=trialsift.__version__,
             simulated=bool(getattr(X, "attrs", {}).get("simulated", False)),
             outcome=str(getattr(y, "name", None) or "y"),
             classes=(classes[0], classes[1]),
@@ -114,16 +114,14 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
         return self._adopt(model, patients.fingerprints)
 
     def cross_validate(
-        self, X: Any, y: Any, *, folds: int = 10, repeats: int = 10, n_jobs: int = -1
+        self, X: Any, y: Any, *, folds: int = 10, repeats: int = 10, n_jobs: int | None = None
     ) -> Validation:
         """Balanced accuracy, sensitivity, specificity and AUC. The estimator is left as it is."""
         protocol, cohort = self._protocol(), clone(self)._cohort(X, y)
-        check_setting("folds", folds, Integral, 2, np.bincount(cohort.declined).min())
-        check_setting("repeats", repeats, Integral, 1)
-        if n_jobs != -1:
-            check_setting("n_jobs (or -1 for every core)", n_jobs, Integral, 1)
+        check_whole("folds", folds, 2, np.bincount(cohort.declined).min())
+        check_whole("repeats", repeats, 1)
         return ensemble.cross_validate(
-            cohort.patients, cohort.declined, protocol, folds, repeats, n_jobs
+            cohort.patients, cohort.declined, protocol, folds, repeats, workers(n_jobs)
         )
 
     def predict(self, X: Any) -> Any:
@@ -151,7 +149,7 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "PrognosticIndex":
-        model, marks = load_model(Path(folder))
+        model, fingerprints = load_model(Path(folder))
         index = cls(
             model.confounders or None,
             level=model.classes[1],
@@ -163,7 +161,7 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
         index.classes_, index.n_features_in_ = np.unique(model.classes), len(model.columns)
         if (names := [column.name for column in model.columns]) != _unnamed(len(names)):
             index.feature_names_in_ = np.array(names, object)
-        return index._adopt(model, marks)
+        return index._adopt(model, fingerprints)
 
     def oriented_model(self) -> PrognosticModel:
         """`model_`, provided it is known which class declined."""
@@ -181,19 +179,19 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _adopt(self, model: PrognosticModel, marks: list[str]) -> "PrognosticIndex":
-        self.model_, self.fingerprints_ = model, marks
+    def _adopt(self, model: PrognosticModel, fingerprints: list[str]) -> "PrognosticIndex":
+        self.model_, self.fingerprints_ = model, fingerprints
         self.metric_, self.prototypes_ = model.members.metric, model.members.prototypes
         return self
 
     def _protocol(self) -> Protocol:
         seed = self.random_state or 0
-        check_setting("random_state (the seed)", seed, Integral, 0)
-        check_setting("downsamples", self.downsamples, Integral, 1)
-        check_setting("keep", self.keep, Real, 0, 1)
+        check_whole("seed", seed, 0)
+        check_whole("downsamples", self.downsamples, 1)
+        check_number("keep", self.keep, 0, 1)
         shares = as_list(self.percentiles)
         for share in shares:
-            check_setting("percentiles", share, Real, 1, 99)
+            check_number("percentiles", share, 1, 99)
         if len(shares) != 2 or shares[0] >= shares[1]:
             raise InputError(f"`percentiles` must be two rising numbers; got {self.percentiles}.")
         return Protocol(downsamples=self.downsamples, keep=self.keep, seed=seed)

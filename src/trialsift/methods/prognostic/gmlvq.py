@@ -1,6 +1,5 @@
 """One GMLVQ classifier, as a scikit-learn estimator."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from trialsift.core.arrays import Floats, Ints
+from trialsift.core.checks import check_number, check_whole
 from trialsift.core.errors import InputError
 from trialsift.methods.prognostic.kernel import descend
 
@@ -35,8 +35,8 @@ class GMLVQ(ClassifierMixin, BaseEstimator):
         self.steps = steps
 
     def fit(self, X: Any, y: Any) -> "GMLVQ":
-        check_setting("steepness", self.steepness, Real, 0)
-        check_setting("steps", self.steps, Integral, 1)
+        check_number("steepness", self.steepness, 0)
+        check_whole("steps", self.steps, 1)
         X, y = validate_data(self, X, y, dtype=float)
         self.classes_, codes = encode_classes(y)
         centre = X.mean(axis=0)
@@ -74,11 +74,3 @@ def encode_classes(y: Any) -> tuple[Any, Ints]:
     if len(classes) < 2:
         raise InputError(f'`y` holds one class only ("{classes[0]}"). Supply patients of both.')
     return classes, codes.astype(np.int64)
-
-
-def check_setting(name: str, value: Any, kind: type, least: float, most: float = np.inf) -> None:
-    number: Any = value
-    if not (isinstance(value, kind) and least <= number <= most and np.isfinite(number)):
-        what = "a whole number" if kind is Integral else "a number"
-        limits = f"from {least:g} to {most:g}" if most < np.inf else f"of at least {least:g}"
-        raise InputError(f"`{name}` must be {what} {limits}; got {value!r}.")

@@ -1,4 +1,4 @@
-"""A model's folder: model.json, its card, and private/."""
+"""A model's folder: model.json, its card with the card's tables and plots, and private/."""
 
 import os
 from collections.abc import Sequence
@@ -24,11 +24,13 @@ def check_model_folder(folder: Path) -> None:
 
 
 def save_model(folder: Path, model: PrognosticModel, fingerprints: Sequence[str]) -> None:
+    from trialsift.report.exports import tables_and_plots
     from trialsift.report.prognostic_card import render_card  # plotting is slow to import
 
-    files = {
+    page = render_card(card_content(model))
+    files = tables_and_plots(page, model.simulated) | {
         _COHORT: document_bytes(_Cohort(format=1, fingerprints=list(fingerprints))),
-        CARD: render_card(card_content(model)).encode(),
+        CARD: page.encode(),
         MODEL: document_bytes(model),
     }
     write_folder(folder, _KIND, files, private=["private"])

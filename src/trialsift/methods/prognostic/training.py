@@ -43,7 +43,7 @@ def train_index(
     downsamples: int = 400,
     repeats: int = 10,
     seed: int = 0,
-    n_jobs: int = -1,
+    n_jobs: int | None = None,
 ) -> PrognosticIndex:
     """Train an index on the cohort's complete rows, and cross-validate it for its card.
 

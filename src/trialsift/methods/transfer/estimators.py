@@ -1,7 +1,6 @@
 """The Super Learner as scikit-learn estimators."""
 
 import warnings
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,13 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from trialsift.core.arrays import Floats
+from trialsift.core.checks import check_whole, workers
 from trialsift.core.errors import InputError, quoted
 from trialsift.methods.transfer.library import assemble
-from trialsift.methods.transfer.records import LearnerRow
-from trialsift.methods.transfer.stacking import stack
+from trialsift.methods.transfer.stacking import FEWEST_FOLDS, library_notes, stack
 from trialsift.trial.columns import cell_text
-
-_FEWEST_FOLDS = 3
 
 
 class _SuperLearner(BaseEstimator):
@@ -61,7 +58,7 @@ class _SuperLearner(BaseEstimator):
             if cells.infer_objects().dtype.kind == "O"
         }
         checks |= {"dtype": float, "ensure_all_finite": "allow-nan"}
-        return validate_data(self, self._coded(X), y, ensure_min_samples=_FEWEST_FOLDS, **checks)
+        return validate_data(self, self._coded(X), y, ensure_min_samples=FEWEST_FOLDS, **checks)
 
     def _new_patients(self, X: Any) -> Floats:
         check_is_fitted(self, "ensemble_")
@@ -81,7 +78,7 @@ class _SuperLearner(BaseEstimator):
         return coded
 
     def _fit(self, x: Floats, y: Floats, binary: bool) -> Self:
-        check_folds(self.folds)
+        check_whole("folds", self.folds, FEWEST_FOLDS)
         library, left_out = assemble(self.learners, self.extra_learners, self.screen)
         levels = np.array([len(self.categories_.get(j, ())) for j in range(x.shape[1])])
         seed = self.random_state
@@ -96,7 +93,7 @@ class _SuperLearner(BaseEstimator):
             folds=self.folds,
             evaluate=self.evaluate,
             seed=int(seed),
-            n_jobs=self.n_jobs or 1,
+            n_jobs=workers(self.n_jobs or 1),
         )
         self.ensemble_, self.performance_ = stacked.ensemble, stacked.performance
         self.held_out_ = stacked.held_out
@@ -175,25 +172,6 @@ class SuperLearnerRegressor(RegressorMixin, _SuperLearner):
     def predict(self, X: Any) -> Floats:
         x = self._new_patients(X)
         return self.ensemble_.predict(x)
-
-
-def check_folds(folds: Any) -> None:
-    if not isinstance(folds, Integral) or int(folds) < _FEWEST_FOLDS:
-        raise InputError(f"`folds` must be a whole number of at least 3; got {folds!r}.")
-
-
-def library_notes(learners: Sequence[LearnerRow], left_out: dict[str, str]) -> list[str]:
-    notes = [f'Learner "{name}" was left out: {reason}' for name, reason in left_out.items()]
-    notes += [
-        f'Learner "{row.learner}" failed and has weight zero ({row.failure}).'
-        for row in learners
-        if row.failure
-    ]
-    if not any(row.weight for row in learners[1:]):
-        notes.append(
-            "Every learner has weight zero, so the ensemble predicts the mean for everyone."
-        )
-    return notes
 
 
 def _as_pandas(X: Any) -> Any:

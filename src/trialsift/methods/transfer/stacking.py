@@ -26,6 +26,7 @@ from trialsift.methods.transfer.imputation import Imputer, fixed_rounds
 from trialsift.methods.transfer.library import Learner, mean, screen
 from trialsift.methods.transfer.records import LearnerRow, Performance
 
+FEWEST_FOLDS = 3  # the outer cross-validation leaves out two at a time
 # Learners that predict alike would otherwise trade all their weight on noise. In patients' worth of
 # the best learner's squared error; the mean is exempt.
 _RIDGE = 15.0
@@ -143,6 +144,20 @@ def stacking_weights(predictions: Floats, y: Floats, failed: Sequence[int] = ())
         0
     ]
     return weights / weights.sum()
+
+
+def library_notes(learners: Sequence[LearnerRow], left_out: dict[str, str]) -> list[str]:
+    notes = [f'Learner "{name}" was left out: {reason}' for name, reason in left_out.items()]
+    notes += [
+        f'Learner "{row.learner}" failed and has weight zero ({row.failure}).'
+        for row in learners
+        if row.failure
+    ]
+    if not any(row.weight for row in learners[1:]):
+        notes.append(
+            "Every learner has weight zero, so the ensemble predicts the mean for everyone."
+        )
+    return notes
 
 
 def _fit_library(task: _Task, left_out: tuple[int, ...]) -> _Round:

@@ -1,14 +1,13 @@
 """`train_transfer`: from a source trial to a model."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+import trialsift
+from trialsift.core.checks import check_whole, workers
 from trialsift.core.errors import InputError
-from trialsift.methods.transfer.estimators import check_folds, library_notes
 from trialsift.methods.transfer.library import assemble
 from trialsift.methods.transfer.model import TransferModel, digests
 from trialsift.methods.transfer.packing import pack
@@ -16,7 +15,7 @@ from trialsift.methods.transfer.populations import summarize
 from trialsift.methods.transfer.records import Card, SourceOutcome, Target
 from trialsift.methods.transfer.response import read_threshold
 from trialsift.methods.transfer.source import benefit_source, response_source
-from trialsift.methods.transfer.stacking import stack
+from trialsift.methods.transfer.stacking import FEWEST_FOLDS, library_notes, stack
 from trialsift.trial.columns import Column, cell_text
 from trialsift.trial.matching import Profile
 from trialsift.trial.outcomes import Continuous, Outcome
@@ -68,11 +67,9 @@ def train_transfer(
     """
     if not isinstance(outcome, Outcome):
         raise InputError(f"`outcome` must be Continuous, Binary or Survival; got {outcome!r}.")
-    for name, value, least in (("seed", seed, 0), ("n_jobs", n_jobs or 1, -1)):
-        if not isinstance(value, Integral) or int(value) < least:
-            raise InputError(f"`{name}` must be a whole number of at least {least}; got {value!r}.")
-    check_folds(folds)
-    aim, n_jobs = _target(target, arm, control, treated), n_jobs or -1
+    check_whole("seed", seed, 0)
+    check_whole("folds", folds, FEWEST_FOLDS)
+    aim, n_jobs = _target(target, arm, control, treated), workers(n_jobs)
     library, left_out = assemble(learners, extra_learners, screen)
     table = Table(frame, missing, categorical)
     threshold = None if response is None else _threshold(response, outcome, table)
@@ -103,7 +100,7 @@ def train_transfer(
     private = pack(stacked.ensemble, patients)
     card = Card(
         format=1,
-        version=version("trialsift"),
+        version=trialsift.__version__,
         seed=seed,
         simulated=bool(getattr(frame, "attrs", {}).get("simulated", False)),
         target=aim,
