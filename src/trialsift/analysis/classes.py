@@ -29,7 +29,7 @@ def preferences(result: Result, patients: Any = None, **options: Any) -> pd.Data
 
 def _renamed(result: Result, patients: Any, options: dict[str, Any], names: Any) -> pd.DataFrame:
     if patients is None:
-        members = result.patients.set_index(result.patients.columns[0])
+        members = result.patients.pipe(lambda table: table.set_index(table.columns[0]))
     else:
         members = result.assign(patients, **options)
     columns = {}

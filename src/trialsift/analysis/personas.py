@@ -15,6 +15,7 @@ from trialsift.core.documents import Frozen, document_bytes, read_document
 from trialsift.core.errors import InputError
 from trialsift.core.storage import check_folder, write_folder
 from trialsift.effects.records import Interval
+from trialsift.report.exports import tables_and_plots
 from trialsift.report.spreadsheet import csv_bytes
 from trialsift.trial.matching import Profile, match_columns
 from trialsift.trial.parsing import parse_rule
@@ -113,10 +114,12 @@ class Personas:
         return render_single_arm(self.to_dict())
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write report.html, personas.json and private/patients.csv."""
+        """Write report.html, personas.json, tables/ and private/patients.csv."""
+        page = self.to_html()
         files = {
+            **tables_and_plots(page, self.record.simulated),
             _PATIENTS: csv_bytes(self.patients),
-            REPORT: self.to_html().encode(),
+            REPORT: page.encode(),
             RECORD: document_bytes(self.record),
         }
         write_folder(Path(folder), _KIND, files, private=["private"])

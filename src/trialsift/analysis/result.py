@@ -23,7 +23,7 @@ OUTCOMES = "outcomes.json"
 _PATIENTS, _ROWS, _SCORES = (
     f"{PRIVATE}/{n}" for n in ("patients.csv", "rows.parquet", "scores.parquet")
 )
-FILES = (_PATIENTS, _ROWS, _SCORES, REPORT, RECORD)
+_FILES = (_PATIENTS, _ROWS, _SCORES, REPORT, RECORD)
 
 
 class Result:
@@ -138,7 +138,6 @@ class Result:
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the report, the record, tables/, plots/ and private/ over any earlier result."""
         folder = Path(folder)
-        check_output_folder(folder)
         write_folder(folder, "result", self.files(), private=[PRIVATE])
         return folder
 
@@ -165,13 +164,17 @@ class Result:
         return self._private
 
 
-def load(folder: str | PathLike[str]) -> Result:
-    """Open a saved result. Without private/, all works but what concerns single patients."""
-    folder = Path(folder)
+def read_record(folder: Path) -> Record:
     if (folder / OUTCOMES).exists() and not (folder / RECORD).exists():
         names = quoted(sorted(str(path.parent) for path in folder.glob(f"*/{RECORD}")))
         raise InputError(f'"{folder}" holds several outcomes. Name one of {names}.')
-    record = read_document(folder / RECORD, Record, FORMAT, "a result")
+    return read_document(folder / RECORD, Record, FORMAT, "a result")
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a saved result. Without private/, all works but what concerns single patients."""
+    folder = Path(folder)
+    record = read_record(folder)
     paths = [folder / _ROWS, folder / _SCORES]
     try:
         if not all(path.exists() for path in paths):
@@ -196,4 +199,4 @@ def load(folder: str | PathLike[str]) -> Result:
 
 def check_output_folder(folder: Path) -> None:
     """Only an earlier result may be overwritten."""
-    check_folder(folder, "result", FILES)
+    check_folder(folder, "result", _FILES)

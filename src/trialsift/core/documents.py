@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from trialsift.core.errors import InputError, suggestion
+from trialsift.core.staging import recover
 
 
 class Frozen(BaseModel):
@@ -39,6 +40,7 @@ def document_bytes(record: BaseModel) -> bytes:
 
 def read_document(path: Path, model: type[Document], newest: int, what: str) -> Document:
     """Open a saved file whose `format` is at most `newest`; `what` is, say, "a result"."""
+    recover(path.parent)
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:

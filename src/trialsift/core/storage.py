@@ -2,13 +2,14 @@
 
 import json
 import os
-import shutil
-import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from trialsift.core import staging
 from trialsift.core.errors import InputError
+
+_MANIFESTS = ".*-files"
 
 
 def check_destination(folder: Path, names: Collection[str]) -> None:
@@ -28,21 +29,27 @@ def check_destination(folder: Path, names: Collection[str]) -> None:
             raise InputError(f'You may not write in "{nearest}". Choose another path.')
 
 
+def check_file(path: Path, inputs: Iterable[Path | None]) -> None:
+    """A lone file may replace anything but an input, or part of an output that was saved in one."""
+    check_destination(path.parent, [path.name])
+    for given in filter(None, inputs) if path.exists() else ():
+        parts = [given / name for found in given.glob(_MANIFESTS) for name in _listed(found)]
+        if any(part.exists() and path.samefile(part) for part in (given, *parts)):
+            raise InputError(f'Writing "{path}" would overwrite an input. Choose another file.')
+
+
 def check_folder(folder: Path, kind: str, names: Collection[str]) -> list[str]:
     """Refuse to overwrite anything but an earlier output of this `kind`, and list its files."""
     check_destination(folder, names)
-    try:
-        earlier = [str(name) for name in json.loads((folder / manifest_name(kind)).read_bytes())]
-    except (FileNotFoundError, ValueError, TypeError):
-        earlier = []
+    staging.recover(folder)
+    earlier = _listed(folder / manifest_name(kind))
     for name in names:
         if name not in earlier and (folder / name).exists():
             raise InputError(
                 f'"{folder}" holds a {name} that is not part of a {kind} that trialsift saved '
                 "there. Move it away or choose another folder."
             )
-    # The list is read from disk, so it is not trusted to stay inside the folder.
-    return [n for n in earlier if (folder / n).resolve().is_relative_to(folder.resolve())]
+    return earlier
 
 
 def write_folder(
@@ -54,9 +61,21 @@ def write_folder(
     write_files(folder, listed | dict(files), private, stale)
 
 
-def manifest_name(kind: str) -> str:
-    """The hidden file that lists what an output of this kind wrote."""
-    return f".{kind.replace(' ', '-')}-files"
+def copy_outputs(source: Path, folder: Path) -> None:
+    """Save in `folder`, as one step, every output that `write_folder` put under `source`."""
+    files, stale = {}, []
+    for manifest in source.rglob(_MANIFESTS):
+        inside, names = manifest.parent.relative_to(source), _listed(manifest)
+        kind = manifest.name.removeprefix(".").removesuffix("-files").replace("-", " ")
+        stale += [(inside / name).as_posix() for name in check_folder(folder / inside, kind, names)]
+        for name in (manifest.name, *names):
+            files[(inside / name).as_posix()] = (source / inside / name).read_bytes()
+    private = [path.relative_to(source).as_posix() for path in source.rglob("private")]
+    write_files(folder, files, private, [name for name in stale if name not in files])
+
+
+def write_file(path: Path, content: bytes, private: bool = False) -> None:
+    write_files(path.parent, {path.name: content}, [path.name] * private)
 
 
 def write_files(
@@ -71,54 +90,47 @@ def write_files(
     in `stale` are removed in the same step.
     """
     check_destination(folder, files)
-    is_new = not folder.exists()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with _scratch(folder.parent if is_new else folder) as scratch:
-        staged = scratch / "new"
-        for name, content in files.items():
-            (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            with (staged / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for name in private:
-            for path in (staged / name, *(staged / name).rglob("*")):
-                path.chmod(0o700 if path.is_dir() else 0o600)
-        if is_new:
-            staged.rename(folder)
+    real = folder.resolve()
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        staging.recover(real.parent)
+        staging.recover(real)
+        if not real.exists():
+            staging.create(real, files, private)
             return
-        for name in private:
-            if (staged / name).is_dir():
-                (folder / name).mkdir(parents=True, exist_ok=True)
-                (folder / name).chmod(0o700)
-        _swap(list(files), stale, staged, folder, scratch)
+        is_exchangeable = len(files) > 1 and _is_output_folder(real)
+        if not (is_exchangeable and staging.exchange(real, files, private, stale)):
+            staging.move_in(real, files, private, stale)
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f'Cannot save in "{folder}": {error.strerror}. Nothing that was there is lost. Put '
+            "that right or choose another place, and run this again.",
+        ) from error
+    for emptied in sorted({p for name in stale for p in Path(name).parents[:-1]}, reverse=True):
+        with suppress(OSError):  # it holds something else
+            (real / emptied).rmdir()
 
 
-def _swap(
-    names: list[str], stale: Collection[str], staged: Path, folder: Path, scratch: Path
-) -> None:
-    """Move the old files out, then the new ones in: the two never stand side by side."""
-    old = [folder / name for name in (*stale, *names) if (folder / name).is_file()]
-    moves = [(path, scratch / f"old{i}") for i, path in enumerate(old)]
-    moves = moves[::-1] + [(staged / name, folder / name) for name in names]
-    begun = []
+def manifest_name(kind: str) -> str:
+    """The hidden file that lists what an output of this kind wrote."""
+    return f".{kind.replace(' ', '-')}-files"
+
+
+def _listed(manifest: Path) -> list[str]:
     try:
-        for source, target in moves:
-            begun.append((source, target))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if target.exists():
-                target.replace(source)
-        raise
+        names = [str(name) for name in json.loads(manifest.read_bytes())]
+    except (FileNotFoundError, ValueError, TypeError):
+        return []
+    # The list is read from disk, so it is not trusted to stay inside the folder.
+    folder = manifest.parent.resolve()
+    return [name for name in names if folder in (folder / name).resolve().parents]
 
 
-@contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """An owner-only folder on the same disk as the output, so that moves are atomic."""
-    path = Path(tempfile.mkdtemp(prefix=".trialsift-", dir=parent))
-    try:
-        yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
+def _is_output_folder(folder: Path) -> bool:
+    """A folder in which the user works, or has subfolders of their own, must stay the same one."""
+    ours = {Path(name).parts[0] for found in folder.glob(_MANIFESTS) for name in _listed(found)}
+    if not ours or Path.cwd().is_relative_to(folder):
+        return False
+    others = (path for path in folder.iterdir() if path.is_dir() and path.name not in ours)
+    return all(any(path.glob(_MANIFESTS)) or not any(path.glob("*")) for path in others)

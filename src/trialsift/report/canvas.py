@@ -4,14 +4,16 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 TREATED, CONTROL, ACCENT, INK, MUTED = "#0b6e99", "#7a7f87", "#b4530a", "#1d2530", "#5b6470"
 WIDTH = 9.0  # inches; all sizes below are too
@@ -62,6 +64,21 @@ def add_axes(figure: Figure, left: float, bottom: float, width: float, top: floa
     return figure.add_axes(
         (left / full_width, bottom / height, width / full_width, 1 - (bottom + top) / height)
     )
+
+
+def share_height(panels: Sequence[Axes]) -> None:
+    """Give every panel the range of them all."""
+    limits = [limit for axes in panels for limit in axes.get_ylim()]
+    for axes in panels:
+        axes.set_ylim(min(limits), max(limits))
+
+
+def label_log_axis(axis: Axis) -> None:
+    """Plain round numbers on an axis with a logarithmic scale."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+    axis.set_major_formatter("{x:,.10g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def shortened(text: str, width: int, lines: int = 1) -> str:

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from trialsift.report.canvas import CONTROL, INK, MUTED, TREATED, WIDTH, add_axes, plot, shortened
+from trialsift.report.canvas import (
+    CONTROL,
+    INK,
+    MUTED,
+    TREATED,
+    WIDTH,
+    add_axes,
+    plot,
+    share_height,
+    shortened,
+)
 from trialsift.report.outcome_plots import below
 from trialsift.report.wording import Entry, Wording
 
@@ -37,9 +47,7 @@ def trajectories(words: Wording, comparison: Entry, course: Entry, titles: Seque
         axes.set_xlabel(words.outcome["visit"] or "Visit")
         axes.grid(axis="y", color=MUTED, alpha=0.15)
         panels.append(axes)
-    limits = np.array([axes.get_ylim() for axes in panels])
-    for axes in panels:
-        axes.set_ylim(limits.min(), limits.max())
+    share_height(panels)
     panels[0].set_ylabel(shortened(words.measure, 30, 2))
     panels[0].legend()
     for row, (label, colour) in enumerate(

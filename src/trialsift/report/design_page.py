@@ -1,10 +1,20 @@
 """The design page: one HTML file with no scripts, which loads nothing."""
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from trialsift.report import design_wording
-from trialsift.report.canvas import ACCENT, CONTROL, INK, MUTED, TREATED, WIDTH, add_axes, plot
+from trialsift.report.canvas import (
+    ACCENT,
+    CONTROL,
+    INK,
+    MUTED,
+    TREATED,
+    WIDTH,
+    add_axes,
+    label_log_axis,
+    plot,
+)
 from trialsift.report.design_wording import NAMES, DesignWording
 from trialsift.report.templating import render
 from trialsift.report.wording import Entry
@@ -41,10 +51,7 @@ def curves(design: Entry, measure: str) -> Figure:
         axes.axhline(design["settings"]["power"], color=MUTED, linestyle=":", linewidth=1)
     axes.set(xscale="log", xlim=(sizes[0], sizes[-1]), ylim=(0, 1.02))
     axes.set(xlabel="Patients randomized, both arms", ylabel=measure.capitalize())
-    steps = (1, 2, 5) if sizes[-1] < 300 * sizes[0] else (1, 3)
-    axes.xaxis.set_major_locator(LogLocator(subs=steps))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    label_log_axis(axes.xaxis)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
     return figure

@@ -1,11 +1,10 @@
 """A design in plain words, for the page and the terminal alike."""
 
 from collections.abc import Callable
-from textwrap import fill
 from typing import Any
 
 from trialsift.report import numbers
-from trialsift.report.wording import SIMULATED, Entry, rule_words
+from trialsift.report.wording import SIMULATED, Entry, rule_words, wrapped
 
 NAMES = {
     "all_comers": "All-comers",
@@ -22,7 +21,6 @@ SCENARIOS = {
     "no_effect": "Nobody benefits",
 }
 _EFFECTS = {"all_comers": "The overall effect", "enriched": "The subgroup's corrected effect"}
-_WIDTH = 96
 
 
 def chance(share: float) -> str:
@@ -75,8 +73,7 @@ class DesignWording:
         return f"{source['outcome']['column']}, arm {source['arm']} against {source['control']}"
 
     def effect(self, name: str) -> str:
-        is_ratio = self.source["scale"] != "mean_difference"
-        return "{} ({})".format(*numbers.parts(self.source[name], is_ratio))
+        return numbers.interval(self.source[name], self.source["scale"] != "mean_difference")
 
     def rows(self) -> dict[str, list[str]]:
         """The comparison of the designs: a label, then a cell for each. Empty rows are left out."""
@@ -111,9 +108,6 @@ class DesignWording:
         )
 
     def text(self) -> str:
-        def paragraphs(*texts: str) -> str:
-            return "\n".join(fill(text, _WIDTH, break_on_hyphens=False) for text in texts)
-
         rows = list(self.rows().values())
         table = [
             label.ljust(34)
@@ -123,10 +117,10 @@ class DesignWording:
             for label, *cells in ([["", *NAMES.values()], *rows] if rows else [])
         ]
         blocks = [
-            paragraphs(*self.design["advice"]),
+            wrapped(self.design["advice"]),
             SIMULATED * self.source["simulated"],
-            paragraphs(f"Outcome {self.title}. {self.assumptions()}"),
+            wrapped([f"Outcome {self.title}. {self.assumptions()}"]),
             "\n".join(table),
-            paragraphs(*self.obstacles(), self.naive(), *self.design["notes"]),
+            wrapped([*self.obstacles(), self.naive(), *self.design["notes"]]),
         ]
         return "\n\n".join(filter(None, blocks))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from trialsift.report.numbers import fixed
+from trialsift.report.numbers import fixed, score
 from trialsift.report.wording import series
 
 Model = Mapping[str, Any]
@@ -22,11 +22,6 @@ GROUPS = {
 }
 UNITS = {"targets": "targets", "drugs": "drugs", "indications": "indications", "id": "programmes"}
 EVENTS = {"trial": "the trial succeeds", "advance": "the programme reaches its next phase"}
-
-
-def score(interval: Mapping[str, float], places: int = 3) -> str:
-    estimate, low, high = (fixed(interval[key], places) for key in ("estimate", "low", "high"))
-    return f"{estimate} ({low} to {high})"
 
 
 def has_skill(model: Model) -> bool:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+_KEYS = ("estimate", "low", "high")
+
 
 def decimals(interval: Mapping[str, Any]) -> int:
     """Enough to show two digits of the interval's width."""
@@ -26,10 +28,21 @@ def plain(value: float) -> str:
 
 def parts(interval: Mapping[str, Any], is_ratio: bool, factor: float = 1) -> tuple[str, str]:
     """The estimate, and its limits."""
-    scaled = {key: interval[key] * factor for key in ("estimate", "low", "high")}
+    scaled = {key: interval[key] * factor for key in _KEYS}
     places = decimals(scaled)
     estimate, low, high = (ratio(v) if is_ratio else fixed(v, places) for v in scaled.values())
     return estimate, f"{low} to {high}"
+
+
+def interval(found: Mapping[str, Any] | None, is_ratio: bool = False, factor: float = 1) -> str:
+    return "not estimable" if found is None else "{} ({})".format(*parts(found, is_ratio, factor))
+
+
+def score(found: Mapping[str, float] | None, places: int = 3) -> str:
+    """An AUC or the like with its interval, to the same places however wide that is."""
+    if found is None:
+        return "not estimable"
+    return "{} ({} to {})".format(*(fixed(found[key], places) for key in _KEYS))
 
 
 def p_value(p: float, resampled: bool = False) -> str:

@@ -8,7 +8,17 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from trialsift.report import numbers
-from trialsift.report.canvas import CONTROL, INK, MUTED, TREATED, WIDTH, add_axes, plot, shortened
+from trialsift.report.canvas import (
+    CONTROL,
+    INK,
+    MUTED,
+    TREATED,
+    WIDTH,
+    add_axes,
+    plot,
+    share_height,
+    shortened,
+)
 from trialsift.report.wording import Entry, Wording
 
 _COLOURS = (CONTROL, TREATED)
@@ -30,17 +40,7 @@ def outcomes(words: Wording, comparison: Entry, group: Entry) -> Figure:
         axes.set_title(title)
         draw(axes, [group[key]["control"], group[key]["treated"]], names)
         panels.append(axes)
-    limits = np.array([axes.get_ylim() for axes in panels])
-    name = shortened(words.outcome_name, 28)
-    for axes in panels:
-        axes.set_ylim(limits.min(), limits.max())
-        if is_survival:
-            axes.set_xlabel(f"Time ({name})")
-    panels[0].set_ylabel(
-        {"continuous": name, "binary": f"% with {name}", "survival": "% free of the event"}[
-            words.kind
-        ]
-    )
+    label_panels(panels, words, 28)
     if is_survival:
         panels[0].legend(loc="lower left")
         for row, (label, colour) in enumerate(
@@ -48,6 +48,16 @@ def outcomes(words: Wording, comparison: Entry, group: Entry) -> Figure:
         ):
             below(panels[0], -0.43, row, label, colour, in_data=False)
     return figure
+
+
+def label_panels(panels: Sequence[Axes], words: Wording, room: int) -> None:
+    """One range and one title for the outcome; `room` is the letters that fit under a panel."""
+    share_height(panels)
+    name = shortened(words.outcome_name, 28)
+    titles = {"binary": f"% with {name}", "survival": "% free of the event"}
+    panels[0].set_ylabel(titles.get(words.kind, name))
+    for axes in panels if words.kind == "survival" else ():
+        axes.set_xlabel(f"Time ({shortened(name, room)})")
 
 
 def _arm_ticks(axes: Axes, arms: Sequence[Entry], names: Sequence[str]) -> None:

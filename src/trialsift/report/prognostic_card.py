@@ -24,7 +24,6 @@ def render_card(model: Entry) -> str:
         model=model,
         lines=summary(model),
         measures=MEASURES,
-        share=_share,
         heat_map=heat_map,
         boxes=boxes,
     )
@@ -44,15 +43,11 @@ def summary(model: Entry) -> list[str]:
         lines[-1] += f" Left out: {left_out:,}."
     if (validation := model["validation"]) is None:
         return [*lines, "It has not been cross-validated."]
-    auc, accuracy = (_share(validation[key]) for key in ("auc", "balanced_accuracy"))
+    auc, accuracy = (numbers.score(validation[key]) for key in ("auc", "balanced_accuracy"))
     lines.append(f"Cross-validated AUC {auc}, and balanced accuracy {accuracy}.")
     if validation["auc"]["low"] <= 0.5:
         lines.append("That is no better than chance, so its strata are close to arbitrary.")
     return lines
-
-
-def _share(interval: Entry) -> str:
-    return "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**interval)
 
 
 @plot

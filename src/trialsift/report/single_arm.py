@@ -1,17 +1,14 @@
 """The page and the summary of personas in a study of one arm."""
 
-from textwrap import fill
-
 from trialsift.report import numbers
 from trialsift.report.sections import classifiers
 from trialsift.report.templating import render
-from trialsift.report.wording import SIMULATED, Entry, rule_words
+from trialsift.report.wording import SIMULATED, Entry, rule_words, wrapped
 
 CAVEAT = (
     "These personas are prognostic. With no randomized control, patients who do well may have done "
     "as well without the treatment."
 )
-_WIDTH = 96
 
 
 class SingleArmWording:
@@ -43,7 +40,7 @@ class SingleArmWording:
             return "too few patients"
         kind = self.result["kind"]
         factor = 100 if kind == "binary" else 1
-        return "{} ({})".format(*numbers.parts(outlook["value"], kind == "survival", factor))
+        return numbers.interval(outlook["value"], kind == "survival", factor)
 
     def rule(self, persona: Entry) -> str:
         first = self.result["personas"][0]["name"]
@@ -72,6 +69,4 @@ def single_arm_text(result: Entry) -> str:
             f"naive {words.outlook(persona['naive'])}",
         ]
     lines += ["", *words.notes] if words.notes else []
-    return "\n".join(
-        fill(line, _WIDTH, subsequent_indent="    " * line.startswith(" ")) for line in lines
-    )
+    return wrapped(lines)

@@ -1,5 +1,6 @@
 """Templates to HTML. Users' text is always escaped."""
 
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,6 +9,11 @@ from trialsift.report import numbers, wording
 
 
 def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(wording=wording, **values)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("trialsift.report"),
         autoescape=True,
@@ -19,7 +25,9 @@ def render(template: str, **values: Any) -> str:
         "count": "{:,}".format,
         "percent": numbers.percent,
         "plain": numbers.plain,
+        "interval": numbers.interval,
+        "score": numbers.score,
         "p": numbers.p_value,
         "series": wording.series,
     }
-    return environment.get_template(template).render(wording=wording, **values)
+    return environment

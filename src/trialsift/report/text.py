@@ -1,10 +1,6 @@
 """The short summary that the terminal shows."""
 
-from textwrap import fill
-
-from trialsift.report.wording import SIMULATED, Entry, Wording
-
-_WIDTH = 96
+from trialsift.report.wording import SIMULATED, Entry, Wording, wrapped
 
 
 def render_text(result: Entry) -> str:
@@ -34,7 +30,4 @@ def render_text(result: Entry) -> str:
     if left_out := sum(group["n"] for group in result["left_out"]):
         notes.insert(0, f"Patients left out: {left_out:,}. The report says why.")
     lines += ["", *notes] if notes else []
-    return "\n".join(
-        fill(line, _WIDTH, subsequent_indent="    " * line.startswith(" "), break_on_hyphens=False)
-        for line in lines
-    )
+    return wrapped(lines)

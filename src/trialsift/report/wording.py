@@ -1,6 +1,7 @@
 """A result in plain words. The page, the notebook and the terminal all say the same thing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from textwrap import fill
 from typing import Any, TypeAlias
 
 from trialsift.report import numbers
@@ -35,6 +36,14 @@ QUARTERS = ("Best outlook", "Second quarter", "Third quarter", "Worst outlook")
 def series(items: Sequence[Any], word: str = "and") -> str:
     texts = [str(item) for item in items]
     return f"{', '.join(texts[:-1])} {word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def wrapped(lines: Iterable[str]) -> str:
+    """For the terminal. What runs over from an indented line is indented too."""
+    return "\n".join(
+        fill(line, 96, subsequent_indent="    " * line.startswith(" "), break_on_hyphens=False)
+        for line in lines
+    )
 
 
 def rule_words(text: str, variables: Sequence[str], name: Callable[[str], str] = str) -> str:
@@ -148,11 +157,7 @@ class Wording:
         return self.effect(effect) + (f", p {numbers.p_value(effect['p'])}" if effect else "")
 
     def absolute(self, absolute: Entry | None) -> str:
-        if absolute is None:
-            return "not estimable"
-        return "{} ({})".format(
-            *numbers.parts(absolute, False, 100 if self.kind == "binary" else 1)
-        )
+        return numbers.interval(absolute, factor=100 if self.kind == "binary" else 1)
 
     def absolute_name(self, *absolutes: Entry | None) -> str:
         if self.kind == "binary":

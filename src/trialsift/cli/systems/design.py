@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
-from trialsift.cli.options import Jobs, Many, Scheduler, option, split_names
+import trialsift as ts
+from trialsift.cli import options as flag
+from trialsift.cli.options import Many, given, option, split_names
+from trialsift.cli.running import progress, say
 
 Number = float | None
 
@@ -15,7 +18,7 @@ def add_commands(app: typer.Typer) -> None:
 
 
 def design(
-    result: Annotated[Path, typer.Argument(help="The folder that an analysis wrote.")],
+    result: flag.ResultFolder,
     out: Annotated[
         Path | None, option("Folder for design.html and design.json (default: RESULT).", "DIR")
     ] = None,
@@ -44,29 +47,22 @@ def design(
         Many, option("Tabulate exclusions by these (default: sex, age, race).", "COLS")
     ] = None,
     simulations: Annotated[int | None, option("Trials per figure (default 10000).", "N")] = None,
-    seed: Annotated[int | None, option("Fixes the simulations (default 0).", "N")] = None,
-    n_jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    seed: flag.Seed = None,
+    n_jobs: flag.Jobs = None,
+    scheduler: flag.Scheduler = None,
 ) -> None:
     """Design the next trial from an analysis's corrected effect.
 
     A design in the result's folder is removed when that folder is analysed again.
     """
-    flags = {name: value for name, value in locals().items() if value is not None}
-    from trialsift.analysis.result import load
-    from trialsift.cli.running import exit_status, progress, say
-    from trialsift.core.cluster import on_cluster
-    from trialsift.planning import conduct
+    flags = given(locals(), "result", "out", "scheduler")
     from trialsift.planning.result import PAGE, check_design_folder
 
-    for name in ("result", "out", "scheduler"):
-        flags.pop(name, None)
     flags["demographics"], out = split_names(demographics), out or result
-    with exit_status():
-        analysis = load(result)
-        check_design_folder(out)
-        with progress() as announce, on_cluster(scheduler):
-            announce("Simulating the next trial")
-            planned = conduct.design(analysis, **flags)
+    analysis = ts.load(result)
+    check_design_folder(out)
+    with ts.on_cluster(scheduler), progress() as announce:
+        announce("Simulating the next trial")
+        planned = ts.design(analysis, **flags)
         planned.save(out)
     say(f"{planned}\n\nDesign: {out / PAGE}")

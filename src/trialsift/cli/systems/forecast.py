@@ -1,4 +1,4 @@
-"""trialsift forecast train | predict | fetch."""
+"""`trialsift forecast`: train a model, forecast programmes, and fetch their protocols."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from trialsift.cli.options import Jobs, Many, Scheduler, Seed, option, split_names
-from trialsift.cli.running import exit_status, progress, say
+import trialsift as ts
+from trialsift.cli import options as flag
+from trialsift.cli.options import Many, given, option, split_names
+from trialsift.cli.running import add_group, progress, say
+from trialsift.core.errors import InputError
+from trialsift.core.storage import check_destination, check_file, write_file
 
 Programmes = Annotated[
     Path, typer.Argument(help="A table of programmes, or a JSON file of registry records.")
@@ -18,12 +22,8 @@ Protocols = Annotated[
 
 
 def add_commands(app: typer.Typer) -> None:
-    group = typer.Typer(
-        help="Will a drug programme advance, and what is its weakest point?", no_args_is_help=True
-    )
-    for command in (train, predict, fetch):
-        group.command()(command)
-    app.add_typer(group, name="forecast")
+    text = "Will a drug programme advance, and what is its weakest point?"
+    add_group(app, "forecast", text, train, predict, fetch)
 
 
 def train(
@@ -47,45 +47,37 @@ def train(
     network: Annotated[Path | None, option("source, target: interacting genes.", "FILE")] = None,
     pathways: Annotated[Path | None, option("pathway, source, target, effect.", "FILE")] = None,
     expression: Annotated[Path | None, option("disease, gene, log2fc, p.", "FILE")] = None,
-    seed: Seed = None,
-    n_jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    seed: flag.Seed = None,
+    n_jobs: flag.Jobs = None,
+    scheduler: flag.Scheduler = None,
 ) -> None:
     """Learn from programmes whose outcomes are known, and validate on later ones."""
-    flags = {name: value for name, value in locals().items() if value is not None}
-    from trialsift import forecast
-    from trialsift.core.cluster import on_cluster
+    flags = given(locals(), "out", "scheduler")
     from trialsift.forecast.model import CARD, check_model_folder
 
-    del flags["out"]
-    flags.pop("scheduler", None)
     flags |= {"features": split_names(features), "without": split_names(without)}
     flags["assays"] = [_assay(text) for text in assays or []]
-    with exit_status():
-        check_model_folder(out)
-        with on_cluster(scheduler), progress() as announce:
-            model = forecast.train(progress=announce, **flags)
-            model.save(out)
+    check_model_folder(out)
+    with ts.on_cluster(scheduler), progress() as announce:
+        model = ts.forecast.train(progress=announce, **flags)
+        model.save(out)
     _tell(model.notes)
     say(f"{model}\n\nModel card: {out / CARD}")
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="The folder that training wrote.")],
+    model: flag.ModelFolder,
     table: Programmes,
     out: Annotated[Path, option("Folder for predictions.csv and the dashboard.", "DIR")],
     protocols: Protocols = None,
 ) -> None:
     """Forecast each programme, and name its weakest point."""
-    from trialsift import forecast
-    from trialsift.core.errors import InputError
     from trialsift.forecast.model import DASHBOARD, PREDICTIONS
 
-    with exit_status(), progress() as announce:
-        if (out / PREDICTIONS).resolve() == table.resolve():
-            raise InputError(f'--out would overwrite the input "{table}". Choose another folder.')
+    check_file(out / PREDICTIONS, [table])
+    with progress() as announce:
         announce("Forecasting")
-        frame = forecast.load(model).predict(table, out, protocols=protocols)
+        frame = ts.forecast.load(model).predict(table, out, protocols=protocols)
     _tell(frame.attrs["notes"])
     thin = frame["thin_evidence"].sum()
     say(f"Forecasts: {len(frame):,}, of which {thin:,} on thin evidence: {out / PREDICTIONS}")
@@ -97,18 +89,15 @@ def fetch(
     out: Annotated[Path, option("The JSON file to write.", "FILE")],
     server: Annotated[str | None, option("A mirror of the registry's API v2.", "URL")] = None,
 ) -> None:
-    """Download protocols from ClinicalTrials.gov. Only this command uses the network."""
-    from trialsift.core.errors import InputError
-    from trialsift.core.storage import check_destination, write_files
+    """Download protocols from ClinicalTrials.gov."""
     from trialsift.forecast.client import SERVER, fetch_studies
 
-    with exit_status():
-        # An earlier download may be the only copy of a protocol as it was planned.
-        if out.exists() or out.suffix.lower() != ".json":
-            raise InputError(f'--out must be a new file that ends in .json; got "{out}".')
-        check_destination(out.parent, [out.name])
-        studies = fetch_studies(split_names(ids), SERVER if server is None else server)
-        write_files(out.parent, {out.name: json.dumps({"studies": studies}).encode()})
+    # An earlier download may be the only copy of a protocol as it was planned.
+    if out.exists() or out.suffix.lower() != ".json":
+        raise InputError(f'--out must be a new file that ends in .json; got "{out}".')
+    check_destination(out.parent, [out.name])
+    studies = fetch_studies(split_names(ids), SERVER if server is None else server)
+    write_file(out, json.dumps({"studies": studies}).encode())
     say(f"Records fetched: {len(studies):,}: {out}")
 
 

@@ -1,6 +1,5 @@
 """The layout of the table of standard classifiers."""
 
-from trialsift.report import numbers
 from trialsift.report.wording import Entry
 
 INPUTS = {
@@ -20,7 +19,3 @@ def by_classifier(table: Entry) -> dict[str, list[Entry]]:
 
 def cell(row: Entry) -> str:
     return "too few" if row["auc"] is None else f"{row['auc']:.2f} ({row['accuracy']:.0%})"
-
-
-def concordance(interval: Entry | None) -> str:
-    return "not estimable" if interval is None else "{} ({})".format(*numbers.parts(interval, True))

@@ -1,8 +1,5 @@
 """The wording of a second trial's verdict on an earlier result's subgroups."""
 
-from trialsift.report import numbers
-from trialsift.report.wording import Entry
-
 STATUSES = {
     "confirmed": (
         "Confirmed",
@@ -25,8 +22,3 @@ STATUSES = {
         "An arm has too few patients or events inside the subgroup or outside it.",
     ),
 }
-
-
-def earlier_effect(content: Entry, row: Entry) -> str:
-    is_ratio = content["scale"] != "mean_difference"
-    return "{} ({})".format(*numbers.parts(row["earlier"]["corrected"], is_ratio))

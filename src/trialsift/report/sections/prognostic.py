@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
 
 from trialsift.report.canvas import (
     ACCENT,
@@ -16,6 +15,7 @@ from trialsift.report.canvas import (
     TREATED,
     WIDTH,
     add_axes,
+    label_log_axis,
     plot,
     shortened,
 )
@@ -74,8 +74,7 @@ def effects(words: Wording, content: Entry) -> Figure:
     axes.axvline(words.null, color=MUTED, linewidth=0.8)
     if words.is_ratio:
         axes.set_xscale("log")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
-        axes.xaxis.set_major_formatter("{x:g}")
+        label_log_axis(axes.xaxis)
     axes.set_yticks(range(len(rows)), [label for label, *_ in rows])
     side = "lower" if words.lower_is_better else "higher"
     axes.set(

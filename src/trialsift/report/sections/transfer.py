@@ -1,12 +1,11 @@
 """The wording of a transfer model's card, and of its section of a report."""
 
 import sys
-from textwrap import fill
 
 from trialsift.report import numbers
 from trialsift.report.sections import transfer_plots as plots
 from trialsift.report.templating import render
-from trialsift.report.wording import SIMULATED, Entry, Wording, series
+from trialsift.report.wording import SIMULATED, Entry, Wording, series, wrapped
 
 __all__ = ["plots"]
 
@@ -34,7 +33,7 @@ def card_text(card: Entry) -> str:
     weights = series([f"{row['learner']} {weight(row)}" for row in used])
     lines = [SIMULATED] * card["simulated"] + [origin(card), performance(card)]
     lines += [f"Weights: {weights}.", *[PROGNOSIS] * (card["target"] == "response"), *card["notes"]]
-    return "\n".join(fill(line, 96) for line in lines)
+    return wrapped(lines)
 
 
 def weight(row: Entry) -> str:
@@ -67,21 +66,11 @@ def performance(card: Entry) -> str:
     found, (ranking, risk) = card["performance"], measures(card)
     is_shown = found["auc"] and found["auc"]["low"] > 0.5
     return (
-        f"In an outer cross-validation of the source: {ranking} {share(found['auc'])}, "
+        f"In an outer cross-validation of the source: {ranking} {numbers.score(found['auc'], 2)}, "
         f"{'better than' if is_shown else 'not shown to beat'} chance (0.5). {risk} "
-        f"{interval(found['risk'])}, against {numbers.plain(found['risk_of_mean'])} for "
+        f"{numbers.interval(found['risk'])}, against {numbers.plain(found['risk_of_mean'])} for "
         "predicting the mean."
     )
-
-
-def interval(found: Entry | None) -> str:
-    return "not estimable" if found is None else "{} ({})".format(*numbers.parts(found, False))
-
-
-def share(found: Entry | None) -> str:
-    if found is None:
-        return "not estimable"
-    return f"{found['estimate']:.2f} ({found['low']:.2f} to {found['high']:.2f})"
 
 
 def summary(profile: Entry, found: Entry) -> str:

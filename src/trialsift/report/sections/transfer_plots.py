@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from trialsift.report.canvas import (
     ACCENT,
@@ -15,10 +14,11 @@ from trialsift.report.canvas import (
     TREATED,
     WIDTH,
     add_axes,
+    label_log_axis,
     plot,
     shortened,
 )
-from trialsift.report.outcome_plots import draw_curves, draw_means, draw_risks
+from trialsift.report.outcome_plots import draw_curves, draw_means, draw_risks, label_panels
 from trialsift.report.wording import Entry, Wording
 
 _MOST_LABELS = 10
@@ -84,17 +84,10 @@ def outcomes(words: Wording, comparison: Entry, groups: Sequence[Entry]) -> Figu
         for text in axes.texts:  # the table below has the values, but not the numbers at risk
             text.set(fontsize=8, visible=is_survival)
         panels.append(axes)
-    limits = np.array([axes.get_ylim() for axes in panels])
-    for axes in panels:
-        axes.set_ylim(limits.min(), limits.max())
-    name = shortened(words.outcome_name, 28)
-    labels = {"binary": f"% with {name}", "survival": "% free of the event"}
-    panels[0].set_ylabel(labels.get(words.kind, name))
+    label_panels(panels, words, 16)
     for x, label, colour in zip((0.48, 0.52), names, (CONTROL, TREATED), strict=True):
         figure.text(x, 0.95, f"■ {label}", color=colour, ha="right" if x < 0.5 else "left")
     if is_survival:
-        for axes in panels:
-            axes.set_xlabel(f"Time ({shortened(name, 16)})")
         figure.text(0.01, 0.04, "Number\nat risk", color=INK, size=9)
     return figure
 
@@ -125,7 +118,4 @@ def _cutoff(entry: Entry) -> str:
 def _effect_axis(axes: Axes, is_ratio: bool) -> None:
     if is_ratio:
         axes.set_yscale("log")
-        low, high = axes.get_ylim()
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1e3 else (1,)))
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        label_log_axis(axes.yaxis)

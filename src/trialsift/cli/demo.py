@@ -2,38 +2,55 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
 
 import trialsift as ts
-from trialsift.analysis.result import REPORT, check_output_folder
-from trialsift.cli.running import exit_status, progress, say
-from trialsift.core.errors import TrialsiftError
+from trialsift.cli import options as flag
+from trialsift.cli.options import given, option
+from trialsift.cli.running import progress, say
 from trialsift.core.extras import has_extra, install_hint
+from trialsift.core.storage import copy_outputs
+
+REPORT = "report.html"
 
 
-def tour(out: Path, quick: bool, seed: int, n_jobs: int | None) -> None:
-    options = {"seed": seed, "n_jobs": n_jobs}
-    with exit_status():
-        check_output_folder(out)
+def demo(
+    out: Annotated[Path, option("The folder to write (default trialsift-demo).", "DIR")] = Path(
+        "trialsift-demo"
+    ),
+    quick: Annotated[bool, typer.Option("--quick", help="The first analysis only.")] = False,
+    seed: flag.Seed = None,
+    n_jobs: flag.Jobs = None,
+) -> None:
+    """Analyse a simulated Alzheimer's trial, then show each other system on simulated data."""
+    options = given(locals(), "out", "quick")
+    from trialsift.analysis.result import check_output_folder
+
+    check_output_folder(out)
+    pages = [f"Report: {out / REPORT}", f"Prognostic index: {out / 'prognostic' / REPORT}"]
+    # The pages are gathered elsewhere, so that an interrupted demo leaves an earlier one whole.
+    with TemporaryDirectory(prefix="trialsift-demo-") as draft:
         with progress() as announce:
             announce("Learning a prognostic index in a cohort")
-            result = _failed_trial(out, options | {"progress": announce})
-        say(f"{result}\n\nPlanted: 50 mg helps slow progressors.\nReport: {out / REPORT}")
-        say(f"Prognostic index: {out / 'prognostic' / REPORT}")
+            result = _failed_trial(Path(draft), options | {"progress": announce})
+        say(f"{result}\n\nPlanted: 50 mg helps slow progressors.\n")
         for name, extra, show in () if quick else _STOPS:
             if extra and not has_extra(extra):
-                say(f'{name}: needs the "{extra}" extra. {install_hint(extra)}')
+                pages.append(f'{name}: needs the "{extra}" extra. {install_hint(extra)}')
                 continue
             try:
                 with progress() as announce:
                     announce(name)
-                    page = show(out, options)
-            except TrialsiftError as error:
+                    pages.append(f"{name}: {out / show(Path(draft), options).relative_to(draft)}")
+            except ts.TrialsiftError as error:
                 if extra != "text":  # only its encoder has to be downloaded
                     raise
-                say(f"{name}: not shown. {error}")
-            else:
-                say(f"{name}: {page}")
+                pages.append(f"{name}: not shown. {error}")
+        copy_outputs(Path(draft), out)
+    say("\n".join(pages))
 
 
 def _failed_trial(out: Path, options: dict[str, Any]) -> "ts.Result":
