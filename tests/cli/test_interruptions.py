@@ -23,7 +23,7 @@ from typer.testing import CliRunner
 
 import trialsift as ts
 from trialsift.cli import app
-from trialsift.language.vector_cache import VectorCache
+from trialsift.language.vector_cache import cached
 
 
 def run(folder, line):
@@ -100,14 +100,13 @@ def test_the_output_is_the_old_or_the_new_at_every_step(name, inputs, tmp_path, 
     watch()
 
 
-def test_an_interrupted_cache_keeps_what_it_had(tmp_path):
-    class Interrupted(dict):
-        def items(self):
-            yield b"b", b"2"
-            raise KeyboardInterrupt
+def test_the_cache_of_embeddings_is_whole_at_every_step(tmp_path):
+    def read(text, computed=b"missed"):
+        return cached(tmp_path / "cache", "model", [text], lambda: computed)
 
-    vectors = VectorCache(tmp_path)
-    vectors.write({b"a": b"1"})
-    with pytest.raises(KeyboardInterrupt):
-        vectors.write(Interrupted())
-    assert vectors.read([b"a", b"b"]) == [b"1", None]
+    read("a", b"1")
+    seen = []
+    with before_each_step(lambda: seen.append(outputs(tmp_path))):
+        read("b", b"2")
+    assert all(files in (seen[0], outputs(tmp_path)) for files in seen)
+    assert (len(seen[0]), read("a"), read("b")) == (1, b"1", b"2")
