@@ -76,6 +76,32 @@ def test_a_rule_on_another_systems_score_is_computed_by_the_earlier_model(tmp_pa
             ts.analyze(source.trial(), confirm=later, **ALONE)
 
 
+def test_a_rule_on_an_index_is_not_confirmed_in_the_indexs_own_cohort(tmp_path):
+    source = second(seed=1)
+    controls = source.frame[source.frame.arm == 0]
+    index = ts.PrognosticIndex(downsamples=5).fit(controls[["x1", "x3"]], controls.x1 > 0)
+    earlier = ts.analyze(second(seed=2).trial(), prognostic=index, **ALONE)
+    passed_on = ts.analyze(second(seed=3).trial(), confirm=earlier, **ALONE)
+    for later in (earlier, passed_on.save(tmp_path)):
+        with pytest.raises(ts.InputError, match="150 of the trial's patients are in the cohort"):
+            ts.analyze(source.trial(), confirm=later, **ALONE)
+    third = second(seed=4)
+    leaky = ts.Trial(third.frame.assign(x1=third.frame.y), **third.roles | {"covariates": "x2"})
+    with pytest.raises(ts.InputError, match='"x1" copies the outcome'):
+        ts.analyze(leaky, confirm=earlier, **ALONE)
+
+
+@pytest.mark.parametrize("endpoint", ["continuous", "binary", "survival"])
+@pytest.mark.parametrize("arms", [[0], [0, 1]])
+def test_a_source_without_arms_is_known_by_its_outcomes(endpoint, arms):
+    source = second(endpoint=endpoint)
+    roles = {name: source.roles[name] for name in ("outcome", "covariates")}
+    rows = source.frame[source.frame.arm.isin(arms)]
+    model = train_transfer(rows, **roles, learners=["glm"], screen=False, folds=3)
+    with pytest.raises(ts.InputError, match="values and outcomes of the patients that the model"):
+        ts.analyze(source.trial(), transfer=model, **ALONE)
+
+
 def test_a_rule_cannot_come_back_to_be_confirmed_where_it_was_found(planted, found):
     passed_on = ts.analyze(second().trial(), confirm=found, **ALONE)
     with pytest.raises(ts.InputError, match="had its rules or its score from"):

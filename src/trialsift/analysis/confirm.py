@@ -11,6 +11,7 @@ from trialsift.analysis.record import SectionName
 from trialsift.analysis.result import Result, load
 from trialsift.core.documents import Frozen, document_bytes, validated
 from trialsift.core.errors import InputError, quoted
+from trialsift.methods.prognostic.placing import Placing, kept_indices
 from trialsift.trial.columns import Column
 from trialsift.trial.histories import Histories
 from trialsift.trial.matching import Profile, match_columns
@@ -61,9 +62,14 @@ class Confirm:
 
     @property
     def inputs(self) -> Sequence[str]:
-        """The table's columns that the rules name, and those behind a transferred score."""
+        """The table's columns that the rules name, and those behind a score or an index."""
         made = self._origins(filter(None, set(self._makers.values()) - {NAME}))
-        return [*self._named, *(name for origin in made for name in origin.columns)]
+        indexed = (profile.name for index in self._indices for profile in index.model.columns)
+        return [*self._named, *(name for origin in made for name in origin.columns), *indexed]
+
+    @property
+    def _indices(self) -> list[Placing]:
+        return kept_indices(self._files)
 
     @property
     def _named(self) -> list[str]:
@@ -97,7 +103,7 @@ class Confirm:
             derived={names[name]: (maker, name) for name, maker in self._makers.items() if maker},
         )
         files = {_RECIPE: document_bytes(recipe), ORIGINS: origins_bytes(origins)}
-        files |= self._files(recipe)
+        files |= self._files
         columns = [*carried, *_recomputed(recipe, files, trial.table, trial.histories).values()]
         trial = trial.with_derived(columns, ())
 
@@ -138,6 +144,8 @@ class Confirm:
         except InputError:
             return []
         match_columns(trial.table, [Profile.of(Column.from_series(rows[n])) for n in self._named])
+        for index in self._indices:
+            index.refuse_cohort(index.model.read(trial.table))
         record = self.earlier.record
         known = {column.name for column in trial.baseline} | set(self._named)
         common = [n for n in record.covariates if n in trial.table]
@@ -164,9 +172,10 @@ class Confirm:
         kept = self.earlier.tables.files if paths else {}
         return [origin for path in paths if path in kept for origin in read_origins(kept[path])]
 
-    def _files(self, recipe: _Recipe) -> dict[str, bytes]:
+    @property
+    def _files(self) -> dict[str, bytes]:
         """The earlier systems' models. They are applied as they stand, never fitted again."""
-        folders = tuple(f"{maker}/" for maker, _ in recipe.derived.values())
+        folders = tuple(f"{maker}/" for maker in self._makers.values() if maker)
         kept = self.earlier.tables.files if folders else {}
         return {name: content for name, content in kept.items() if name.startswith(folders)}
 

@@ -95,12 +95,29 @@ def refuse_overlap(earlier: Fingerprints, now: Fingerprints, origin: str) -> Non
         is_varied = with_outcome and len(np.unique(first)) >= _FEWEST_KINDS
         is_copy = is_varied and np.array_equal(np.sort(first), np.sort(second))
         if is_copy or shared > max(_STANDARD_ERRORS * error, _SAME_ARM * alike):
-            count = "All" if is_copy else f"About {min(round(shared), len(first), len(second)):,}"
-            raise InputError(
-                f"{count} of this trial's patients have the values and arms of the patients that "
-                f"{origin}. Testing a finding on the patients who suggested it proves nothing. "
-                "Supply another trial, or leave those patients out with `where`."
-            )
+            raise _overlap_error(None if is_copy else min(shared, len(first), len(second)), origin)
+    if shared := _with_their_outcomes(earlier, now):
+        raise _overlap_error(shared, origin, "outcomes")
+
+
+def _with_their_outcomes(earlier: Fingerprints, now: Fingerprints) -> float:
+    """How many recur in any arm: a source may have had no arms, or another control."""
+    alike = max(_shared(earlier.covariates, now.covariates)[0], 0)
+    shared, error = _shared(*(f.covariates + f.outcome for f in (earlier, now)))
+    by_chance = np.unique(now.outcome, return_counts=True)[1].max() / len(now.outcome)
+    # Look-alikes have the same outlook, so their outcomes agree far more often than strangers'.
+    explained = alike * by_chance**0.25
+    is_clear = shared > max(explained + _STANDARD_ERRORS * error, _SAME_ARM * alike)
+    return min(shared, len(earlier.outcome), len(now.outcome)) if is_clear else 0
+
+
+def _overlap_error(count: float | None, origin: str, what: str = "arms") -> InputError:
+    return InputError(
+        f"{'All' if count is None else f'About {count:,.0f}'} of this trial's patients have the "
+        f"values and {what} of the patients that {origin}. Testing a finding on the patients who "
+        "suggested it proves nothing. Supply another trial, or leave those patients out with "
+        "`where`."
+    )
 
 
 def _shared(first: Ints, second: Ints) -> tuple[float, float]:
