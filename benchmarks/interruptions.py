@@ -196,14 +196,15 @@ def study(inputs, work, line, rng):
                 trying, line, (signal.Signals[fault], rng.randint(1, steps))
             )
         else:
-            limit = largest // 2 if "nearly" in fault else 16
+            limit = largest // 2 if "nearly" in fault else 64  # a thread's semaphore needs 32
             status, complaints, _ = run(trying, line, most_bytes=limit)
         left = outputs(trying)
         checks = {
             "not stopped": status == 0,
             "output broken": left not in (old, new),
             "memory broken": memory(trying) != kept,
-            f"said {complaints}": len(complaints) != (0 if is_signal else 1),
+            "unclear": [text[:18] for text in complaints]
+            != ["Error: Cannot save"] * (not is_signal),
         }
         if left == new:
             age(trying, outputs(inputs))

@@ -5,10 +5,12 @@ import sys
 import pandas as pd
 import pytest
 from real_trials import FLAGS, arguments
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import trialsift as ts
 from trialsift.cli import app
+from trialsift.reading.plan import Plan
 
 ROLES = "--arm arm --control 0 --covariates x* --id id"
 
@@ -123,3 +125,39 @@ def test_known_leaks_in_public_trials_are_refused(data, tmp_path, name, column, 
     done = run(*arguments(name, data, tmp_path), "--covariates", column)
     assert done.exit_code == 2
     assert f'"{column}" {message}' in done.stderr
+
+
+def test_flags_have_the_names_of_the_plan_s_settings():
+    flags = {parameter.name for parameter in get_command(app).commands["analyze"].params}
+    tables = {"llm_url", "llm_model", "llm_key_variable", "disease", "mechanism"}
+    assert flags - Plan.model_fields.keys() == {"out", "n_jobs", "scheduler"} | tables
+
+
+def test_a_test_cohort_is_converted_as_its_error_suggests(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ts.simulate.alzheimer_cohort(n=80).to_csv("a.csv", index=False)
+    other = ts.simulate.alzheimer_cohort(n=80, seed=1).rename(columns={"amyloid": "pet"})
+    other.to_csv("b.csv", index=False)
+    line = "prognostic train a.csv --outcome declined --covariates amyloid,grey_matter --out m"
+    assert "--rename OLD=amyloid" in run(*line.split(), "--test", "b.csv").stderr
+    assert run(*line.split(), "--test", "b.csv", "--rename", "pet=amyloid").exit_code == 0
+
+
+def test_one_arm_takes_its_kind_of_outcome_from_the_chosen_rows(planted, tmp_path):
+    frame = planted.frame
+    frame.assign(y=frame.y.where(frame.arm == 0, frame.y > 0)).astype({"y": float}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    flags = "--outcome y --better higher --covariates x* --where arm==1 --prior x1=5 --min-size 30"
+    done = run("personas", "single-arm", tmp_path / "a.csv", *flags.split(), "--out", tmp_path)
+    assert done.exit_code == 0, done.output
+    record = ts.load_personas(tmp_path).record
+    assert record.kind == "binary"
+    assert (record.settings["priors"], record.settings["min_size"]) == ({"x1": 5}, 30)
+
+
+def test_a_missing_extra_names_its_install_command(file, monkeypatch):
+    monkeypatch.setattr("trialsift.core.extras.find_spec", lambda name: None)
+    done = analyze(file, "--better higher --scheduler tcp://127.0.0.1:8786")
+    assert done.exit_code == 2
+    assert 'pip install ".[cluster]"' in done.stderr

@@ -3,6 +3,7 @@ import pytest
 
 from trialsift.report import numbers
 from trialsift.report.spreadsheet import csv_bytes
+from trialsift.report.templating import _with_code
 
 
 @pytest.mark.parametrize(
@@ -22,3 +23,7 @@ def test_a_spreadsheet_runs_nothing():
     frame = pd.DataFrame({"=id": ["=1+1", "@x", "-2+3", "-7", "007"], "n": -1})
     lines = csv_bytes(frame).decode("utf-8-sig").split()
     assert lines == ["'=id,n", "'=1+1,-1", "'@x,-1", "'-2+3,-1", "-7,-1", "007,-1"]
+
+
+def test_a_note_shows_settings_as_code_and_the_rest_as_text():
+    assert _with_code("Name `<b>` <i>") == "Name <code>&lt;b&gt;</code> &lt;i&gt;"

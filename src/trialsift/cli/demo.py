@@ -25,7 +25,7 @@ def demo(
     seed: flag.Seed = None,
     n_jobs: flag.Jobs = None,
 ) -> None:
-    """Analyse a simulated Alzheimer's trial, then show each other system on simulated data."""
+    """Show every system on simulated data."""
     options = given(locals(), "out", "quick")
     from trialsift.analysis.result import check_output_folder
 
@@ -60,6 +60,7 @@ def _failed_trial(out: Path, options: dict[str, Any]) -> "ts.Result":
         covariates=["amyloid", "apoe4_alleles", "grey_matter"],
         adjust=["age", "sex", "education_years"],
         rate="tau_slope",
+        **given(options, "seed", "progress"),
     )
     later = {"amyloid": "amyloid_w104", "grey_matter": "grey_matter_w104"}
     trial = ts.simulate.alzheimer_trial().trial()
@@ -79,7 +80,7 @@ def _wide(out: Path, options: dict[str, Any]) -> Path:
 
 
 def _transfer(out: Path, options: dict[str, Any]) -> Path:
-    first, second = (ts.simulate.planted_trial(shape="pair", benefit=1.2, seed=s) for s in (1, 2))
+    first, second = (ts.simulate.planted_trial(shape="pair", benefit=2, seed=s) for s in (1, 2))
     learners = ["glm", "elastic_net", "boosting", "cart"]
     model = ts.train_transfer(first.frame, **first.roles, learners=learners, **options)
     model.save(out / "transfer-model")

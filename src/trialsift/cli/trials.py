@@ -23,7 +23,7 @@ def init(
     sheet: Sheets = None,
     encoding: flag.Encoding = None,
 ) -> None:
-    """Print a commented plan for these files; save it with > plan.toml."""
+    """Print a plan for these files, to save as plan.toml."""
     from trialsift.reading.proposal import propose_plan
 
     typer.echo(propose_plan(files, sheet or [], encoding).encode(), nl=False)
@@ -93,7 +93,7 @@ def analyze(
     rename: flag.Rename = None,
     rescale: flag.Rescale = None,
 ) -> None:
-    """Test whether a trial's effect differs between patients, and write a report."""
+    """Test whether a trial's effect differs between patients."""
     settings = _as_plan(given(locals(), "files", "out", "n_jobs", "scheduler"))
     from trialsift.analysis.result import REPORT, check_output_folder
 
@@ -145,7 +145,7 @@ def assign(
     rename: flag.Rename = None,
     rescale: flag.Rescale = None,
 ) -> None:
-    """Place new patients in a result's subgroups, and call those in supported ones."""
+    """Place new patients in a result's subgroups."""
     flags = given(locals())
     from trialsift.analysis.patients import NO_CALL, patient_list
     from trialsift.cli.inputs import read_new_patients

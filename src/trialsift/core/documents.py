@@ -44,8 +44,9 @@ def read_document(path: Path, model: type[Document], newest: int, what: str) -> 
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
         raise InputError(
-            f'Cannot read "{path}" ({error}). Name the folder where {what} was saved.'
+            f'Cannot read "{path}" ({cause}). Name the folder where {what} was saved.'
         ) from error
     found = content.get("format") if isinstance(content, dict) else None
     if isinstance(found, int) and found > newest:

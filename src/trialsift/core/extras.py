@@ -18,7 +18,10 @@ def has_extra(extra: str) -> bool:
 
 
 def install_hint(extra: str) -> str:
-    return f'In a clone of trialsift, run: pip install ".[{extra}]"'
+    return (
+        f'In a clone of trialsift, run: pip install ".[{extra}]" '
+        f"(or: uv sync --inexact --extra {extra})"
+    )
 
 
 def require_extra(extra: str, purpose: str) -> None:

@@ -93,9 +93,10 @@ class DesignWording:
 
     def assumptions(self) -> str:
         settings = self.settings
+        dropout = numbers.percent(settings["dropout"]) if settings["dropout"] else "no"
         return (
-            f"Two-sided alpha {settings['alpha']:g}, {settings['ratio']:g}:1 allocation, and no "
-            f"outcome from {numbers.percent(settings['dropout'])} of patients."
+            f"Two-sided alpha {settings['alpha']:g}, {settings['ratio']:g}:1 allocation, and "
+            f"{dropout} dropout."
         )
 
     def naive(self) -> str:

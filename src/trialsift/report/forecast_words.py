@@ -64,9 +64,9 @@ def accuracy(model: Model) -> str:
     if year is None:
         tested = f"With whole {UNITS[validation['unit']]} held out in turn"
     elif validation["refitted"]:
-        tested = f"Fitted again on those that ended before {year} and tried on the rest"
+        tested = f"Fitted again on programmes that ended before {year} and tried on the rest"
     else:
-        tested = f"On those that had not ended before {year}"
+        tested = f"On programmes that had not ended before {year}"
     return (
         f"{tested} (n = {overall['n']:,}), ROC AUC was {score(overall['model']['roc_auc'])}, "
         f"against {fixed(overall['base_rate']['roc_auc']['estimate'], 3)} for the base rate. It "

@@ -54,10 +54,11 @@ def label_panels(panels: Sequence[Axes], words: Wording, room: int) -> None:
     """One range and one title for the outcome; `room` is the letters that fit under a panel."""
     share_height(panels)
     name = shortened(words.outcome_name, 28)
+    time = words.outcome_name if len(words.outcome_name) <= room else words.outcome["column"]
     titles = {"binary": f"% with {name}", "survival": "% free of the event"}
     panels[0].set_ylabel(titles.get(words.kind, name))
     for axes in panels if words.kind == "survival" else ():
-        axes.set_xlabel(f"Time ({shortened(name, room)})")
+        axes.set_xlabel(f"Time ({shortened(time, room)})")
 
 
 def _arm_ticks(axes: Axes, arms: Sequence[Entry], names: Sequence[str]) -> None:

@@ -1,9 +1,11 @@
 """Templates to HTML. Users' text is always escaped."""
 
+import re
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from trialsift.report import numbers, wording
 
@@ -22,7 +24,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "code": _with_code,
         "count": "{:,}".format,
+        "fixed": numbers.fixed,
         "percent": numbers.percent,
         "plain": numbers.plain,
         "interval": numbers.interval,
@@ -31,3 +35,8 @@ def _environment() -> Environment:
         "series": wording.series,
     }
     return environment
+
+
+def _with_code(note: str) -> Markup:
+    """Notes put the names of settings between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(note))))

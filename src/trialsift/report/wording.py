@@ -30,6 +30,7 @@ METHODS = {
     "phenotypes": "Phenotypes",
 }
 DECLARED = ("hypothesis", "confirm")
+_SHAKY = 0.5
 QUARTERS = ("Best outlook", "Second quarter", "Third quarter", "Worst outlook")
 
 
@@ -228,10 +229,14 @@ class Wording:
         if len(self.result["comparisons"]) > 1:
             arms = [self.arm(comparison[key]) for key in ("arm", "control")]
         way = "better" if group["direction"] == "benefit" else "worse"
+        is_shaky = group["stability"] < _SHAKY and group["method"] not in DECLARED
         return (
             f"Where {self.rule(group)} ({numbers.percent(group['n'] / comparison['n'])} of "
             f"patients), outcomes are {way} on {arms[0]} than on {arms[1]}: corrected "
             f"{self.effect(group['corrected'], named=True)}."
+        ) + is_shaky * (
+            f" The exact rule is uncertain (stability {group['stability']:.0%}): with slightly "
+            "different data, the search usually picks other patients."
         )
 
     def overall(self, comparison: Entry) -> str:

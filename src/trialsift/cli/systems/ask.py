@@ -26,7 +26,7 @@ def ask(
     llm_model: flag.LlmModel = None,
     llm_key_variable: flag.LlmKeyVariable = None,
 ) -> None:
-    """Answer a question about a result's phenotypes and effects, from its facts alone."""
+    """Answer a question about a result, from its facts alone."""
     llm = llm_settings(given(locals()))
     from trialsift.analysis.result import read_record
     from trialsift.language.client import LanguageModel

@@ -13,7 +13,7 @@ from trialsift.core.storage import check_file, write_file
 
 
 def add_commands(app: typer.Typer) -> None:
-    text = "Learn stable, slow and rapid progression in a cohort, for analyze --prognostic."
+    text = "Learn an index in a cohort, for analyze --prognostic."
     add_group(app, "prognostic", text, train, apply)
 
 

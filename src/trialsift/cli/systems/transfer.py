@@ -14,7 +14,7 @@ _OUTCOME = ("outcome", "better", "level", "event", "censor", "visit")
 
 
 def add_commands(app: typer.Typer) -> None:
-    text = "Learn who responds in one trial, to test it in another with analyze --transfer."
+    text = "Learn who responds in one trial, for analyze --transfer."
     add_group(app, "transfer", text, train)
 
 

@@ -66,7 +66,7 @@ def performance(card: Entry) -> str:
     found, (ranking, risk) = card["performance"], measures(card)
     is_shown = found["auc"] and found["auc"]["low"] > 0.5
     return (
-        f"In an outer cross-validation of the source: {ranking} {numbers.score(found['auc'], 2)}, "
+        f"{ranking} in an outer cross-validation of the source: {numbers.score(found['auc'], 2)}, "
         f"{'better than' if is_shown else 'not shown to beat'} chance (0.5). {risk} "
         f"{numbers.interval(found['risk'])}, against {numbers.plain(found['risk_of_mean'])} for "
         "predicting the mean."
