@@ -16,10 +16,11 @@ from trialsift.analysis.record import SectionName
 from trialsift.analysis.result import Result
 from trialsift.analysis.searching import (
     balanced,
-    covariate_weights,
+    is_wide,
     route_note,
     rule_family,
     wide_section,
+    with_echoes,
 )
 from trialsift.analysis.summary import Summarizer
 from trialsift.analysis.systems import Offers, collect_offers
@@ -145,7 +146,7 @@ def _analyze(
         raise InputError(f"There is nothing to test.{cause} Name a method or declare a hypothesis.")
     searching = options.searches_rules
     endpoint = endpoint_of(trial)
-    weights = covariate_weights(endpoint, options, extras.weights)
+    weights = extras.weights
     rules = rule_family(trial.covariates, options, weights)
     only_declared = declared is not None and not searching
     if declared and only_declared:
@@ -155,7 +156,8 @@ def _analyze(
 
     announce("Modelling each patient's outlook")
     overall = [_overall_effect(endpoint, code) for code in range(1, len(trial.arms))]
-    scores = score_trial(endpoint, seed, n_jobs, offers.indices)
+    by_precision = not is_wide(options, len(trial.covariates))
+    scores = score_trial(endpoint, seed, n_jobs, offers.indices, by_precision)
     min_size = options.min_size or default_min_size(scores.arms)
     unasked = [
         Question(arm, [], min_size, moves_scores=isinstance(rules, WideFamily))
@@ -177,6 +179,7 @@ def _analyze(
         require_a_rule(questions[-1].about_subgroups())
 
     count = sum(family.size for family in questions[0].families)
+    questions = with_echoes(endpoint, questions, options, weights)
     announce(f"Searching {count:,} candidates, in the trial and in every resample")
     differs = calibrate(questions, options.resamples, (alpha, SUGGESTIVE), seed, n_jobs)
     announce("Asking whether anyone benefits")
@@ -209,10 +212,6 @@ def _analyze(
         notes = [*record.notes, route_note(options, len(trial.covariates))]
         sections = {"wide": wide, **record.sections}
         record = record.model_copy(update={"sections": sections, "notes": notes})
-    if extras.classifiers and weights is not extras.weights:
-        # A held-out accuracy must not rest on weights that saw the held-out outcomes.
-        blind = rule_family(trial.covariates, options, extras.weights)
-        of_rules = [replace(question, families=[blind]) for question in of_rules]
     record, files = extras.conclude(record, arms, of_rules)
     return Result(record, patient_tables(trial, scores, record, offers.files | files))
 

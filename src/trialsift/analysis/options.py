@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
 
+from trialsift.core.checks import check_whole
 from trialsift.core.errors import InputError, suggestion
 from trialsift.effects.scores import ArmScores, TrialScores
 from trialsift.evidence.candidates import Family
@@ -30,14 +30,14 @@ class Options:
     n_jobs: int
 
     def __post_init__(self) -> None:
-        _check_whole("seed", self.seed, 0)
-        _check_whole("resamples", self.resamples, 19, 1_000_000)
+        check_whole("seed", self.seed, 0)
+        check_whole("resamples", self.resamples, 19, 1_000_000)
         if self.n_jobs != -1:
-            _check_whole("n_jobs (or -1 for every core)", self.n_jobs, 1)
+            check_whole("n_jobs (or -1 for every core)", self.n_jobs, 1)
         if self.depth is not None:
-            _check_whole("depth", self.depth, 1, 4)
+            check_whole("depth", self.depth, 1, 4)
         if self.min_size is not None:
-            _check_whole("min_size", self.min_size, 4)
+            check_whole("min_size", self.min_size, 4)
         if not (isinstance(self.alpha, Real) and 0 < self.alpha <= SUGGESTIVE):
             raise InputError(f"`alpha` must be above 0 and at most {SUGGESTIVE}; got {self.alpha}.")
         if self.alpha * (self.resamples + 1) < 1:
@@ -59,12 +59,6 @@ class Options:
     @property
     def searches_rules(self) -> bool:
         return "personas" in self.methods or self.route is not None
-
-
-def _check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
-    if not isinstance(value, Integral) or int(value) < least or (most and int(value) > most):
-        allowed = f"from {least} to {most:,}" if most else f"of at least {least}"
-        raise InputError(f"`{name}` must be a whole number {allowed}; got {value!r}.")
 
 
 def trend_families(

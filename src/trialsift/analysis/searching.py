@@ -1,6 +1,8 @@
 """Which search of rules a table gets, and how the record says so."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 from trialsift.analysis.options import Options
@@ -9,11 +11,12 @@ from trialsift.core.documents import Frozen
 from trialsift.core.seeds import stream
 from trialsift.effects.endpoint import Endpoint
 from trialsift.effects.records import Label
-from trialsift.effects.relevance import relevance
 from trialsift.evidence.calibration import permutations
+from trialsift.evidence.candidates import Family
 from trialsift.evidence.grid import GridFamily
 from trialsift.evidence.question import Question
 from trialsift.evidence.wide import PILOT, WideFamily
+from trialsift.methods.echoes import find_echoes
 from trialsift.methods.personas.family import WIDE, personas, wide_personas
 from trialsift.methods.personas.growing import Growing
 from trialsift.methods.personas.shortlist import SIZE, Shortlisting
@@ -50,14 +53,36 @@ def route_of(options: Options, count: int) -> str | None:
     return options.route
 
 
-def covariate_weights(
-    endpoint: Endpoint, options: Options, given: Mapping[str, float]
-) -> Mapping[str, float]:
-    """The weights from outside the trial, times each covariate's relevance to the outcome."""
+def is_wide(options: Options, count: int) -> bool:
+    return options.route is not None or count > WIDE
+
+
+def with_echoes(
+    endpoint: Endpoint,
+    questions: Sequence[Question],
+    options: Options,
+    weights: Mapping[str, float],
+) -> list[Question]:
+    """Part of the prior of rules and slopes, moved to those that show in the pooled outcome."""
+    names = {"personas", "slopes"}.intersection(options.methods)
+    searched = [family for family in questions[0].families if family.name in names]
     # The routes through many covariates draw on the pooled outcome in their own way.
-    if options.route or len(endpoint.trial.covariates) > WIDE:
-        return given
-    return {name: weight * given.get(name, 1.0) for name, weight in relevance(endpoint).items()}
+    if not searched or is_wide(options, len(endpoint.trial.covariates)):
+        return list(questions)
+    echoes = find_echoes(endpoint, replace(questions[0], families=searched), weights)
+    prior, treated = sum(family.prior for family in searched), endpoint.trial.arm > 0
+
+    def lessened(family: Family) -> Family:
+        family = copy(family)
+        family.prior *= 1 - echoes.shares.sum() * (family.name in names)
+        return family
+
+    return [
+        replace(
+            q, families=[*map(lessened, q.families), *echoes.families(q.scores, treated, prior)]
+        )
+        for q in questions
+    ]
 
 
 def rule_family(

@@ -188,7 +188,7 @@ class Summarizer:
     def _outlier_notes(self) -> list[str]:
         if not isinstance(self.trial.outcome, Continuous):
             return []
-        residual = self.scores.arms[0].constant.residual
+        residual = self.scores.arms[0].constant.unweighted().residual
         distance = np.abs(residual - np.median(residual))
         spread = np.quantile(distance, 0.95) / 1.96  # a median fails on scores with few values
         if not (outliers := int((distance > _OUTLIER_SPREADS * spread).sum())):

@@ -1,7 +1,7 @@
 """From a trial to the per-patient scores that the evidence engine judges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from trialsift.effects.binary import BinaryEndpoint
 from trialsift.effects.continuous import ContinuousEndpoint
 from trialsift.effects.design import feature_matrix, standardized, term_matrix
 from trialsift.effects.endpoint import Endpoint, WorkingFit
+from trialsift.effects.precision import fit_precision, reweighted
 from trialsift.effects.prognosis import Prognosis, fit_prognosis
 from trialsift.effects.propensity import centre_arm
 from trialsift.effects.repeated import RepeatedEndpoint
@@ -36,6 +37,13 @@ class Scores:
     centred_arm: Floats
     #: Whether `information` is also the residual's variance, as it is for events.
     known_variance: bool
+    #: The factor by which noisier patients' residual and information were reduced.
+    precision: Floats | float = 1.0
+
+    def unweighted(self) -> "Scores":
+        """Noisy patients count in full here, as they do in the effect that is reported."""
+        residual, information = self.residual / self.precision, self.information / self.precision
+        return replace(self, residual=residual, information=information, precision=1.0)
 
     @property
     def weight(self) -> Floats:
@@ -72,7 +80,11 @@ def endpoint_of(trial: Trial) -> Endpoint:
 
 
 def score_trial(
-    endpoint: Endpoint, seed: int, n_jobs: int, indices: Sequence[Column] = ()
+    endpoint: Endpoint,
+    seed: int,
+    n_jobs: int,
+    indices: Sequence[Column] = (),
+    by_precision: bool = False,
 ) -> TrialScores:
     """`indices` are outside predictions of the outlook, which sharpen the trial's own."""
     trial = endpoint.trial
@@ -85,7 +97,13 @@ def score_trial(
     terms = np.hstack([strata, term_matrix(trial.adjust, trial.n), outlook])
     ridge, repairs = np.ones(terms.shape[1]), np.hstack([outlook, features])
 
-    def scores(fit: WorkingFit, treated: Mask, pair: Mask) -> Scores:
+    constant = endpoint.final_fit(trial.arm, terms, ridge, repairs)
+    precision: Floats | float = 1.0
+    if by_precision and not endpoint.is_ratio:
+        precision = fit_precision(constant, trial.arm, repairs, seed)
+
+    def scores(fit: WorkingFit, arm: Ints, treated: Mask, pair: Mask) -> Scores:
+        fit = reweighted(fit, precision, arm, terms)
         centred = np.zeros(trial.n)
         centred[pair] = centre_arm(
             treated[pair],
@@ -95,21 +113,21 @@ def score_trial(
             features[pair],
         )
         residual = endpoint.direction * endpoint.unit * fit.residual
-        return Scores(residual, fit.information, centred, endpoint.is_ratio)
+        return Scores(residual, fit.information, centred, endpoint.is_ratio, precision)
 
-    constant = endpoint.final_fit(trial.arm, terms, ridge, repairs)
     control, arms = trial.arm == 0, []
     for code in range(1, len(trial.arms)):
         treated = trial.arm == code
         pair = treated | control
-        no_effect = endpoint.final_fit(np.where(treated, 0, trial.arm), terms, ridge, repairs)
+        merged = np.where(treated, 0, trial.arm)
+        no_effect = endpoint.final_fit(merged, terms, ridge, repairs)
         arms.append(
             ArmScores(
                 treated,
                 control,
                 trial.stratum,
-                scores(constant, treated, pair),
-                scores(no_effect, treated, pair),
+                scores(constant, trial.arm, treated, pair),
+                scores(no_effect, merged, treated, pair),
             )
         )
     return TrialScores(arms, prognosis)

@@ -79,12 +79,11 @@ class Weighed:
 
 
 class Family(Protocol):
-    @property
-    def name(self) -> str: ...
+    #: The family's weight relative to the others.
+    prior: float
 
     @property
-    def prior(self) -> float:
-        """The family's weight relative to the others."""
+    def name(self) -> str: ...
 
     @property
     def size(self) -> int:

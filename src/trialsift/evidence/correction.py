@@ -36,7 +36,7 @@ def correct(
     overall: Estimate,
 ) -> Corrected:
     """The first posterior enters in full; any others add their mean and variance."""
-    scores = arm.constant
+    scores = arm.constant.unweighted()
     score = scores.residual * scores.centred_arm - scores.effect * scores.weight
     probability = posteriors[0].probability
     means, variances = posteriors[0].deviation(members)
@@ -60,7 +60,7 @@ def correct(
         gap = naive.value - overall.value - seen * stretch
         means, errors = overall.value + means * stretch + explained * gap, errors * stretch
     else:
-        means = means + endpoint.direction * arm.no_effect.effect
+        means = means + endpoint.direction * arm.no_effect.unweighted().effect
 
     value = float(probability @ means)
     # The approximation shrinks a large real ratio too far, so that side gets more room.

@@ -44,6 +44,12 @@ class ListedFamily:
         )
         self.of_subgroups = all(c.rule is not None for c in candidates)
 
+    def contrasts(self, scan: Scan) -> Floats:
+        """Directions x resamples: how many standard errors the scores rise along each."""
+        share = (scan.measures[0] / scan.measures[0].sum()).astype(np.float32)
+        centred = self._columns - (self._columns @ share)[:, None]
+        return centred @ scan.scores.T / np.sqrt(centred**2 @ scan.variances.T + _TINY)
+
     def log_weights(self, scan: Scan) -> Floats:
         """Candidates x resamples: the log of prior times Bayes factor."""
         scores, variances = scan.scores.T, scan.variances.T
@@ -55,9 +61,7 @@ class ListedFamily:
                 )
             )
         else:
-            share = (scan.measures[0] / scan.measures[0].sum()).astype(np.float32)
-            centred = self._columns - (self._columns @ share)[:, None]
-            z_squared = (centred @ scores) ** 2 / (centred**2 @ variances + _TINY)
+            z_squared = self.contrasts(scan) ** 2
         log_factors = scan.log_bayes_factor(z_squared, self._spread[:, None])
         if len(log_factors) > self.size:
             log_factors = np.add.reduceat(log_factors, self._starts)

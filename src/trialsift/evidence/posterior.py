@@ -31,11 +31,18 @@ class Posterior:
     mean: Floats
     variance: Floats
     weight: Floats
+    #: How much each patient counts in an average of effects.
+    headcount: Floats
+    #: Per direction: how many standard errors the scores rise along it.
+    contrasts: Floats
+    #: The log of the average Bayes factor against a constant effect.
+    log_evidence: float
 
     def deviation(self, members: Mask) -> tuple[Floats, Floats]:
         """Given each candidate, the mean and variance of a subgroup's effect minus everyone's."""
-        within = self.weight * members
-        loading = self.directions @ (within / within.sum()).astype(np.float32)
+        within = self.headcount * members
+        contrast = within / within.sum() - self.headcount / self.headcount.sum()
+        loading = self.directions @ contrast.astype(np.float32)
         return (
             np.add.reduceat(loading * self.mean, self.starts),
             np.add.reduceat(loading**2 * self.variance, self.starts),
@@ -62,16 +69,15 @@ class Posterior:
         return dict(totals)
 
 
-def fit_posterior(question: Question, residual: Floats) -> Posterior:
+def fit_posterior(question: Question, residual: Floats, draws: int = _DRAWS) -> Posterior:
     scan = question.scan(residual=residual, to_report=True)
     evidence = np.array([family.weigh(scan).log_evidence[0] for family in question.families])
+    evidence = evidence + question.log_priors
     sample = [
         (candidate, share * weight)
-        for family, share in zip(
-            question.families, softmax(evidence + question.log_priors), strict=True
-        )
-        if share * _DRAWS > 0.05
-        for candidate, weight in family.sample(scan, int(np.ceil(share * _DRAWS)))
+        for family, share in zip(question.families, softmax(evidence), strict=True)
+        if share * draws > 0.05
+        for candidate, weight in family.sample(scan, int(np.ceil(share * draws)))
     ]
     candidates = [candidate for candidate, _ in sample]
     probability = np.array([weight for _, weight in sample])
@@ -98,4 +104,7 @@ def fit_posterior(question: Question, residual: Floats) -> Posterior:
         shrink * contrast / information,
         shrink * noise / information**2,
         weight,
+        question.scores.unweighted().weight,
+        contrast / np.sqrt(noise),
+        float(np.logaddexp.reduce(evidence)),
     )

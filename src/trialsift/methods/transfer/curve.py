@@ -42,7 +42,7 @@ def effect_curve(
             if estimate := describer.endpoint.compare(*sides):
                 found.append((cutoff, members, estimate))
 
-    weight = question.scores.weight
+    weight = question.scores.unweighted().weight
     critical = simultaneous_critical(np.array([weight @ members for _, members, _ in found]), rng)
     points = []
     for cutoff, members, estimate in found:
