@@ -14,7 +14,7 @@ from validate import FEW, RUNS, rate
 
 import trialsift as ts
 from trialsift.analysis.options import DEFAULT_METHODS, Options, trend_families
-from trialsift.analysis.searching import rule_family
+from trialsift.analysis.searching import rule_family, with_echoes
 from trialsift.analysis.systems import collect_offers
 from trialsift.effects.scores import endpoint_of, score_trial
 from trialsift.evidence.calibration import calibrate
@@ -28,18 +28,18 @@ def p_values(seed, index):
     trial = ts.simulate.planted_trial("survival", "constant", overall=0.7, seed=seed).trial()
     settings = {"prognostic": index, "phenotypes": {}}
     trial, offers = collect_offers(trial, settings, Context(0, 1, lambda stage: None, None))
-    scores = score_trial(endpoint_of(trial), 0, 1, offers.indices)
+    endpoint = endpoint_of(trial)
+    scores = score_trial(endpoint, 0, 1, offers.indices)
     (arm,), min_size = scores.arms, default_min_size(scores.arms)
     trends = trend_families(OPTIONS.methods, trial, scores, arm, {})
+    default = [rule_family(trial.covariates, OPTIONS), *offers.families, *trends]
     searches = {
-        "default": [rule_family(trial.covariates, OPTIONS), *offers.families, *trends],
-        "index alone": offers.by_name["prognostic"].families,
+        "default": with_echoes(endpoint, [Question(arm, default, min_size)], OPTIONS, {}),
+        "index alone": [Question(arm, offers.by_name["prognostic"].families, min_size)],
     }
     return {
-        name: calibrate(
-            [Question(arm, families, min_size)], OPTIONS.resamples, (), seed, 1
-        ).p_by_arm[0]
-        for name, families in searches.items()
+        name: calibrate(questions, OPTIONS.resamples, (), seed, 1).p_by_arm[0]
+        for name, questions in searches.items()
     }
 
 

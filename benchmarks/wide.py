@@ -28,7 +28,7 @@ from trialsift.analysis.classifiers import INPUTS, preference_task
 from trialsift.analysis.discovery import discover
 from trialsift.analysis.extras import Extras
 from trialsift.analysis.options import DEFAULT_METHODS, Options, trend_families
-from trialsift.analysis.searching import balanced, covariate_weights, rule_family
+from trialsift.analysis.searching import balanced, rule_family, with_echoes
 from trialsift.analysis.standard_models import CLASSIFIERS, classify
 from trialsift.analysis.systems import collect_offers
 from trialsift.effects.design import feature_matrix
@@ -77,14 +77,15 @@ class Scored:
         self.trial, self.offers = collect_offers(
             trial, {"phenotypes": {} if clusters else None}, CONTEXT
         )
-        self.scores = score_trial(endpoint_of(self.trial), 0, 1)
-        min_size, wide = default_min_size(self.scores.arms), len(trial.covariates) > WIDE
+        self.endpoint, wide = endpoint_of(self.trial), len(trial.covariates) > WIDE
+        self.scores = score_trial(self.endpoint, 0, 1, by_precision=not wide)
+        min_size = default_min_size(self.scores.arms)
         self.unasked = Question(self.scores.arms[0], [], min_size, moves_scores=wide)
 
     def test(self, rules=None, resamples=39, priors=None, strategist=None):
         """Whether the default analysis says `differs`, and its question of the rules alone."""
         extras = Extras(self.trial, priors, strategist, False, CONTEXT)
-        weights = covariate_weights(endpoint_of(self.trial), OPTIONS, extras.weights)
+        weights = extras.weights
         rules = rules or rule_family(self.trial.covariates, OPTIONS, weights)
         of_rules = replace(self.unasked, families=[balanced(rules, self.unasked, 0)])
         trends = trend_families(OPTIONS.methods, self.trial, self.scores, of_rules.arm, weights)
@@ -92,7 +93,8 @@ class Scored:
         question = replace(
             of_rules, families=[*of_rules.families, *self.offers.families, *trends, *nominated]
         )
-        return calibrate([question], resamples, (), 0, 1).p_by_arm[0] <= 0.05, of_rules
+        questions = with_echoes(self.endpoint, [question], OPTIONS, weights)
+        return calibrate(questions, resamples, (), 0, 1).p_by_arm[0] <= 0.05, of_rules
 
 
 def jaccard(first, second):

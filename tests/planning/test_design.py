@@ -109,6 +109,9 @@ def test_assurance_allows_for_an_effect_that_does_not_vary(null):
     ("overall", "group", "expected"),
     [
         (0.5, {"rest": fitted(0.4)}, "both"),
+        (0.5, {"rest": fitted(0.0), "stability": 0.6}, "enriched"),
+        (0.5, {"rest": fitted(0.0), "stability": 0.2}, "both"),
+        (-0.5, {"rest": fitted(-1.0), "stability": 0.2}, "enriched"),
         (0.5, {"supported": False, "heterogeneity_p": 0.1}, "both"),
         (0.5, {"supported": False, "heterogeneity_p": 0.6}, "all_comers"),
         (0.5, {"rest": fitted(3.0)}, "all_comers"),

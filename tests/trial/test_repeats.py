@@ -83,3 +83,16 @@ def test_patients_who_only_look_alike_pass(covariates, n, treated):
 )
 def test_designs_that_make_alike_rows_pass(changes, roles):
     assert two_arms(patients().assign(**changes), "age,sex", **roles).n == 300
+
+
+@pytest.mark.parametrize("study", ["single arm", "index"])
+def test_studies_without_arms_refuse_repeated_patients_too(study):
+    cohort, roles = (
+        ts.simulate.alzheimer_cohort(),
+        {"covariates": ["age", "education_years", "sex"]},
+    )
+    twice = pd.concat([cohort, cohort], ignore_index=True)
+    with pytest.raises(ts.InputError, match="several rows each"):
+        if study == "index":
+            ts.train_index(twice, outcome="declined", **roles)
+        ts.single_arm_personas(twice, outcome=ts.Binary("declined", "lower"), **roles)

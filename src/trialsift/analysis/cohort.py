@@ -10,8 +10,9 @@ from trialsift.core.errors import InputError, quoted
 from trialsift.trial import adam, guards, leaks, ordering
 from trialsift.trial.columns import Column
 from trialsift.trial.outcomes import Binary, Continuous, Outcome, Survival
+from trialsift.trial.repeats import check_repeats
 from trialsift.trial.selection import Selection
-from trialsift.trial.table import Table
+from trialsift.trial.table import Table, is_simulated
 
 _FEWEST = 20
 _FEWEST_EVENTS = 5
@@ -68,11 +69,13 @@ class Cohort:
             )
 
         self.outcome, self.n, self.id, self.parameter = outcome, len(kept), id, parameter
-        self.simulated = bool(getattr(frame, "attrs", {}).get("simulated", False))
+        self.simulated = is_simulated(frame)
         #: Patients with no outcome.
         self.left_out = len(table.frame) - self.n
         #: The analysed patients' rows, in the user's order.
         self.table = table.take(kept)
+        if id is None:
+            check_repeats(self.table, varied, outcomes)
         arranged = ordering.arrange(Column("", np.zeros(self.n)), outcomes, [varied])
         self.covariates, self.data_hash = arranged.groups[0], arranged.fingerprint
         self.outcomes = [column.take(arranged.rows) for column in outcomes]

@@ -119,6 +119,8 @@ class Search(Frozen):
     min_size: int
     #: False when the covariates did not predict the outcome in held-out patients.
     prognostic: bool
+    #: Whether noisier patients counted for less in the test.
+    by_precision: bool = False
     chance: Chance
 
 

@@ -177,6 +177,7 @@ class Summarizer:
             grown=self.rules.growth is not None,
             min_size=question.min_size,
             prognostic=bool(self.scores.prognosis.prediction.any()),
+            by_precision=bool(np.ptp(question.scores.precision)),
             chance=rec.Chance(
                 resamples=len(differs.chance),
                 edges=edges.tolist(),

@@ -13,12 +13,13 @@ from trialsift.core.documents import document_bytes, read_document
 from trialsift.core.errors import InputError
 from trialsift.core.storage import check_folder, write_folder
 from trialsift.forecast.predictions import forecast_table
-from trialsift.forecast.programmes import is_simulated, open_programmes, read_programmes
+from trialsift.forecast.programmes import open_programmes, read_programmes
 from trialsift.forecast.record import FORMAT, Record
 from trialsift.forecast.saving import PRIVATE, content_hash, from_files
 from trialsift.report import forecast_words
 from trialsift.report.exports import tables_and_plots
 from trialsift.report.spreadsheet import csv_bytes
+from trialsift.trial.table import is_simulated
 
 RECORD, CARD = "model.json", "model_card.html"
 PREDICTIONS, DASHBOARD = "predictions.csv", "dashboard.html"

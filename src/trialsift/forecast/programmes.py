@@ -58,10 +58,6 @@ def open_programmes(data: Any, protocols: Any = None, for_training: bool = False
     return Table(frame)
 
 
-def is_simulated(data: Any) -> bool:
-    return bool(getattr(data, "attrs", {}).get("simulated", False))
-
-
 def read_programmes(table: Table, synonyms: Synonyms, named: Sequence[str] = ()) -> pd.DataFrame:
     """One row for each of the table's, in order. `row` holds the table's own row labels."""
     phase = _column(table, "phase")

@@ -20,7 +20,6 @@ from trialsift.forecast.names import Names
 from trialsift.forecast.predictions import smiles_notes
 from trialsift.forecast.predictor import Predictor, fit_predictor
 from trialsift.forecast.programmes import (
-    is_simulated,
     open_programmes,
     places,
     read_programmes,
@@ -31,7 +30,7 @@ from trialsift.forecast.saving import content_hash, to_files
 from trialsift.forecast.sources import Sources, read_sources
 from trialsift.forecast.synonyms import Synonyms, read_synonyms
 from trialsift.forecast.validation import held_out_forecasts, validate
-from trialsift.trial.table import as_list
+from trialsift.trial.table import as_list, is_simulated
 
 _TWINS = "Each row counts, but none is validated against its twin."
 

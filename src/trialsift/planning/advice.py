@@ -6,6 +6,7 @@ from trialsift.effects.records import Effect
 from trialsift.planning.basis import Basis
 from trialsift.planning.record import DesignName, Option, Proposal, Settings
 from trialsift.report.design_wording import chance, obstacle
+from trialsift.report.wording import is_shaky
 
 _TRIALS = {
     "all_comers": "an all-comers trial of {n:,} patients",
@@ -55,6 +56,12 @@ def _reading(basis: Basis) -> tuple[list[str], list[DesignName]]:
             "The effect differs, but there is no reason to leave patients out.",
             f"The benefit is larger in {where}, and the other patients benefit too.",
         ], ["both", "all_comers", "enriched"]
+    if group.supported and rest == 0 and is_shaky(dict(group)):
+        return [
+            "The effect differs, but it is too early to leave patients out.",
+            f"Patients in {where} benefit, but the rule is uncertain (stability "
+            f"{group.stability:.0%}), and an enriched trial would stake everything on it.",
+        ], ["adaptive", "both", "enriched"]
     if group.supported:
         return [
             "The data support enrichment.",

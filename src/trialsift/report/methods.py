@@ -39,9 +39,12 @@ def methods_paragraph(words: Wording) -> str:
         "Each patient's score was the residual from a cross-fitted prognostic model (lasso and "
         "boosted trees) with a constant treatment effect, multiplied by the arm minus its fitted "
         "propensity.",
+        "Scores were weighted by the inverse of a cross-fitted model of the residual variance."
+        * search["by_precision"],
         f"Candidate effect modifiers were {series(candidates)}.",
-        "Covariates associated with the outcome in all arms together had more prior weight."
-        * ("wide" not in result["sections"]),
+        "Rules and trends that showed in the outcome of all arms together had more prior weight, "
+        "with the sign and size that a modifier would need to cause that pattern."
+        * any(family["name"] == "echoes" for family in search["families"]),
         *(section["methods"] for section in result["sections"].values()),
         "The test statistic was the prior-weighted average of the candidates' Bayes factors, "
         f"referred to {search['chance']['resamples']:,} permutations of the arm"

@@ -34,6 +34,11 @@ _SHAKY = 0.5
 QUARTERS = ("Best outlook", "Second quarter", "Third quarter", "Worst outlook")
 
 
+def is_shaky(group: Mapping[str, Any]) -> bool:
+    """Whether the search that picked this subgroup would usually have picked another."""
+    return bool(group["stability"] < _SHAKY and group["method"] not in DECLARED)
+
+
 def series(items: Sequence[Any], word: str = "and") -> str:
     texts = [str(item) for item in items]
     return f"{', '.join(texts[:-1])} {word} {texts[-1]}" if len(texts) > 1 else "".join(texts)
@@ -202,7 +207,9 @@ class Wording:
 
     @property
     def candidates(self) -> int:
-        return sum(family["candidates"] for family in self.result["search"]["families"])
+        # Echoes are rules and slopes over again, with more prior weight.
+        families = self.result["search"]["families"]
+        return sum(family["candidates"] for family in families if family["name"] != "echoes")
 
     def conclusions(self) -> list[str]:
         """What a reader may take away. Only corrected estimates appear."""
@@ -229,12 +236,11 @@ class Wording:
         if len(self.result["comparisons"]) > 1:
             arms = [self.arm(comparison[key]) for key in ("arm", "control")]
         way = "better" if group["direction"] == "benefit" else "worse"
-        is_shaky = group["stability"] < _SHAKY and group["method"] not in DECLARED
         return (
             f"Where {self.rule(group)} ({numbers.percent(group['n'] / comparison['n'])} of "
             f"patients), outcomes are {way} on {arms[0]} than on {arms[1]}: corrected "
             f"{self.effect(group['corrected'], named=True)}."
-        ) + is_shaky * (
+        ) + is_shaky(group) * (
             f" The exact rule is uncertain (stability {group['stability']:.0%}): with slightly "
             "different data, the search usually picks other patients."
         )

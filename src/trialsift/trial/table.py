@@ -33,6 +33,10 @@ def resolve(name: Any, names: Sequence[str]) -> str:
     return matches[0]
 
 
+def is_simulated(data: Any) -> bool:
+    return bool(getattr(data, "attrs", {}).get("simulated", False))
+
+
 class Table:
     """Only the columns that are asked for are typed, so the others can hold anything.
 
@@ -44,7 +48,7 @@ class Table:
         self.frame = _as_frame(data)
         check_shape("The table", *self.frame.shape)
         attrs = getattr(data, "attrs", {})
-        self.simulated = bool(attrs.get("simulated", False))
+        self.simulated = is_simulated(data)
         self.labels: dict[str, str] = dict(attrs.get("labels", {}))
         self.value_labels: dict[str, Mapping[str, str]] = {
             name_key(name): {cell_text(code): str(label) for code, label in labels.items()}

@@ -33,7 +33,7 @@ from trialsift.methods.prognostic.summaries import by_group
 from trialsift.trial.columns import Column, level_key, read_column
 from trialsift.trial.leaks import check_baseline
 from trialsift.trial.matching import Profile
-from trialsift.trial.table import Table, as_list
+from trialsift.trial.table import Table, as_list, is_simulated
 
 _FLAGS = {"0", "1", "no", "yes"}
 
@@ -98,7 +98,7 @@ class PrognosticIndex(ClassifierMixin, BaseEstimator):
             format=1,
             kind="prognostic index",
             version=trialsift.__version__,
-            simulated=bool(getattr(X, "attrs", {}).get("simulated", False)),
+            simulated=is_simulated(X),
             outcome=str(getattr(y, "name", None) or "y"),
             classes=(classes[0], classes[1]),
             columns=[Profile.of(column) for column in cohort.columns],

@@ -17,8 +17,9 @@ from trialsift.trial import guards, leaks
 from trialsift.trial.columns import Column
 from trialsift.trial.outcomes import Binary
 from trialsift.trial.overlap import shared_patients
+from trialsift.trial.repeats import check_repeats
 from trialsift.trial.selection import Selection
-from trialsift.trial.table import Table
+from trialsift.trial.table import Table, is_simulated
 
 # A fit's time grows with the square of this, and the protocol makes 70,000 fits.
 _MOST_FEATURES = 50
@@ -89,11 +90,13 @@ def train_index(
     table, declined = table.keep(kept), declined.take(kept)
     columns = [table.column(name) for name in names]
     _check_cohort(table, declined, columns, confounders, left_out)
+    if id is None:
+        check_repeats(table, columns, [declined])
     if rate is not None:
         guards.check_values(table, [table.column(rate)])
 
     x = pd.DataFrame({column.name: column.to_series() for column in columns})
-    x.attrs["simulated"] = getattr(cohort, "attrs", {}).get("simulated", False)
+    x.attrs["simulated"] = is_simulated(cohort)
     y = declined.to_series().astype(int)
     index = PrognosticIndex(
         confounders, downsamples=downsamples, percentiles=percentiles, random_state=seed

@@ -16,6 +16,7 @@ from trialsift.methods.transfer.response import responds
 from trialsift.trial import adam, guards, leaks, ordering
 from trialsift.trial.columns import Column
 from trialsift.trial.outcomes import Binary, Outcome, Repeated, Survival
+from trialsift.trial.repeats import check_repeats
 from trialsift.trial.rules import Cut
 from trialsift.trial.selection import LeftOut, Selection
 from trialsift.trial.table import Table, as_list
@@ -77,8 +78,12 @@ def _with_response(trial: Trial, response: Cut) -> Trial:
     responded = responds(response, trial.outcomes[0].values)
     _check_responders(responded, f'"{response}"', "Move the threshold")
     frame = {column.name: column.to_series() for column in trial.baseline}
+    frame |= {trial.arm_name: trial.arm, name: responded}
+    # The rows are known to be different patients, however alike a yes or no makes them look.
+    number = "_".join(["number", *frame])
     return Trial(
-        frame | {trial.arm_name: trial.arm, name: responded},
+        frame | {number: np.arange(trial.n)},
+        id=number,
         arm=trial.arm_name,
         control=0,
         outcome=Binary(name, "higher"),
@@ -130,12 +135,12 @@ def response_source(
             f'Only {len(rows)} treated patients have a value for "{outcomes[0].name}". That is too '
             f"few to learn from: supply at least {_FEWEST_PATIENTS}."
         )
-    arranged = ordering.arrange(
-        Column("", np.zeros(len(rows))),
-        [column.take(rows) for column in outcomes],
-        [[column.take(rows) for column in columns]],
-    )
-    outcomes = tuple(column.take(rows[arranged.rows]) for column in outcomes)
+    outcomes = tuple(column.take(rows) for column in outcomes)
+    columns = [column.take(rows) for column in columns]
+    if selection.id is None:
+        check_repeats(table.take(rows), columns, outcomes)
+    arranged = ordering.arrange(Column("", np.zeros(len(rows))), outcomes, [columns])
+    outcomes = tuple(column.take(arranged.rows) for column in outcomes)
     columns, remarks = _varying(arranged.groups[0])
     y, unit = _response(outcome, outcomes, response)
     leaks.check_baseline(columns, [], [], np.zeros(len(y), int), outcomes)

@@ -16,15 +16,13 @@ from trialsift.methods.transfer.records import Card, SourceOutcome, Target
 from trialsift.methods.transfer.response import read_threshold
 from trialsift.methods.transfer.source import benefit_source, response_source
 from trialsift.methods.transfer.stacking import FEWEST_FOLDS, library_notes, stack
-from trialsift.trial.columns import Column, cell_text
+from trialsift.trial.columns import cell_text
 from trialsift.trial.matching import Profile
 from trialsift.trial.outcomes import Continuous, Outcome
 from trialsift.trial.overlap import Fingerprints
 from trialsift.trial.rules import Cut
 from trialsift.trial.table import Table, as_list
 from trialsift.trial.trial import Trial
-
-_TOLERATED_REPEATS, _TIMES_CHANCE = 0.2, 10
 
 
 def train_transfer(
@@ -81,8 +79,6 @@ def train_transfer(
         roles |= {"adjust": adjust, "strata": strata, "categorical": categorical}
         source = benefit_source(Trial(frame, missing=missing, **roles), threshold, seed, n_jobs)
 
-    if id is None:
-        _refuse_repeats(source.covariates)
     binary = source.unit == "probability"
     stacked = stack(
         np.column_stack([column.values for column in source.covariates]),
@@ -102,7 +98,7 @@ def train_transfer(
         format=1,
         version=trialsift.__version__,
         seed=seed,
-        simulated=bool(getattr(frame, "attrs", {}).get("simulated", False)),
+        simulated=table.simulated,
         target=aim,
         outcome=SourceOutcome.model_validate(
             {
@@ -137,20 +133,6 @@ def _target(target: str | None, arm: str | None, control: Any, treated: Any) -> 
     if target == "benefit" and control is None:
         raise InputError("Benefit is learned by comparing arms. Name the `arm` and its `control`.")
     return "response" if target == "response" or control is None else "benefit"
-
-
-def _refuse_repeats(covariates: Sequence[Column]) -> None:
-    """A patient with several rows would be in several folds, and flatter every learner."""
-    codes = np.column_stack([column.codes for column in covariates])
-    n, kinds = len(codes), len(np.unique(codes, axis=0))
-    alike = np.prod([((np.bincount(values) / n) ** 2).sum() for values in codes.T])
-    by_chance = alike * n**2 / 2
-    if n - kinds > max(_TOLERATED_REPEATS * n, _TIMES_CHANCE * by_chance):
-        raise InputError(
-            f"{n - kinds:,} of {n:,} rows repeat another row in every covariate, as if patients "
-            "had several rows each. Keep one row per patient, with `where`; or, if they are all "
-            "different people, name their `id`."
-        )
 
 
 def _threshold(response: str | float, outcome: Outcome, table: Table) -> Cut:
