@@ -2,7 +2,7 @@
 # each, prints one line of JSON: the peers' p-values and grf's out-of-bag estimates of benefit.
 suppressPackageStartupMessages({library(grf); library(coin); library(survival); library(jsonlite)})
 threads <- as.integer(commandArgs(TRUE)[1])
-forest_only <- length(commandArgs(TRUE)) > 1
+only <- c(commandArgs(TRUE), "")[2]
 
 one_at_a_time <- function(d, names) {
   p <- sapply(names, function(name) {
@@ -21,6 +21,7 @@ one_at_a_time <- function(d, names) {
 
 analyse <- function(d) {
   names <- setdiff(colnames(d), c("arm", "y", "time", "event"))
+  if (only == "Bonferroni") return(list(p = list(Bonferroni = one_at_a_time(d, names))))
   x <- model.matrix(~ ., d[names])[, -1]
   started <- proc.time()[["elapsed"]]
   if (is.null(d[["y"]])) {
@@ -37,7 +38,7 @@ analyse <- function(d) {
   }
   rate <- rank_average_treatment_effect(forest, benefit)
   found <- list(seconds = proc.time()[["elapsed"]] - started)
-  if (forest_only) return(found)
+  if (only == "forest") return(found)
   scored <- cbind(d[names], score = get_scores(forest))
   watch <- function(type) as.numeric(pvalue(independence_test(score ~ ., scored, teststat = type)))
   c(found, list(benefit = benefit, p = list(

@@ -3,7 +3,9 @@
     TRIALSIFT_DATA=/path/to/data uv run python benchmarks/peers.py TOOL [TRIALS_PER_CELL]
 
 TOOL is trialsift, R (Rscript with grf and coin) or EconML (ECONML_PYTHON names its interpreter);
-`table` prints what has been measured. After changing trialsift, delete runs/peers/trialsift.jsonl.
+`table` prints what has been measured. `level` gives the false findings of trialsift and Bonferroni
+on real survival times. After changing trialsift, delete trialsift.jsonl and level.jsonl from
+runs/peers.
 """
 
 import json
@@ -118,6 +120,25 @@ def table():
             )
 
 
+def level(trials):
+    """Bonferroni's detection, were its threshold lowered until it holds 5% on each source trial."""
+    seeds = range(FIRST_SEED, FIRST_SEED + trials)
+    with outside("Rscript", HERE / "peers.R", "1", "Bonferroni") as ask:
+        wanted = [("real null", "survival", shape, seed) for seed in seeds for shape in SHAPES]
+        measure("level", lambda trial: {"p": ours(trial)["p"] | ask(trial)["p"]}, wanted)
+
+    def rows(tool, study):
+        found = pd.json_normalize(saved(tool)).query(f"study == '{study}' & endpoint == 'survival'")
+        files = [REAL["survival"][seed % len(REAL["survival"])][0] for seed in found.seed]
+        return found.filter(like="p.").set_axis(files)
+
+    null, planted = rows("level", "real null"), rows("R", "real")["p.Bonferroni"].astype(float)
+    differs = null <= 0.05
+    print(differs.groupby(level=0).agg(spread), differs.agg(spread), sep="\n")
+    threshold = null["p.Bonferroni"].groupby(level=0).quantile(0.05).clip(upper=0.05)
+    print("Bonferroni at a true 5%:", spread(planted <= threshold[planted.index]))
+
+
 def main(tool, trials="50"):
     wanted = list(jobs(int(trials)))
     if tool == "trialsift":
@@ -128,6 +149,8 @@ def main(tool, trials="50"):
     elif tool == "EconML":
         with outside(os.environ["ECONML_PYTHON"], HERE / "peers_econml.py") as ask:
             measure(tool, ask, [job for job in wanted if job[1] != "survival"])
+    elif tool == "level":
+        level(int(trials))
     else:
         table()
 

@@ -54,7 +54,7 @@ def warm_up():
 def grf():
     """One default forest with its calibration test and RATE, on every core, turn by turn."""
     warm_up()
-    with outside("Rscript", HERE / "peers.R", str(os.cpu_count()), "forest only") as ask:
+    with outside("Rscript", HERE / "peers.R", str(os.cpu_count()), "forest") as ask:
         ask(benchtm("continuous", 1, 1, 0, n=200))
         for n, trials in ((1000, 8), (10_000, 2)):
             drawn = [benchtm("continuous", 1 + s % 4, s % 3, 9000 + s, n) for s in range(trials)]

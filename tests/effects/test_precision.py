@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import trialsift as ts
@@ -46,3 +47,24 @@ def test_an_uneven_spread_alone_is_no_finding():
     ]
     assert np.mean(p) > 0.3
     assert np.sum(np.array(p) <= 0.05) <= 2
+
+
+@pytest.mark.parametrize("settings", [{"depth": 1}, {"hypotheses": ["marker == 1"]}])
+def test_a_subgroup_is_not_given_the_effect_of_its_quiet_patients(settings):
+    """With the marker, quiet patients gain 1 and noisy ones lose 1."""
+    rng, n = np.random.default_rng(0), 8000
+    marker, noisy, arm = rng.integers(0, 2, (3, n))
+    y = arm * marker * (1 - 2 * noisy) + rng.normal(size=n) * (1 + 2 * noisy)
+    frame = {"marker": marker, "noisy": noisy, "arm": arm, "y": y}
+    outcome = ts.Continuous("y", better="higher")
+    trial = ts.Trial(frame, arm="arm", control=0, outcome=outcome, covariates=["marker", "noisy"])
+    result = ts.analyze(trial, resamples=39, **settings)
+    groups = result.comparisons[0].subgroups
+    assert result.record.search.by_precision == ("depth" in settings)
+    if "hypotheses" in settings:
+        assert not next(g for g in groups if g.rule == "marker == 1").supported
+    members = result.assign(pd.DataFrame(frame))
+    for group in groups:
+        truth = (marker * (1 - 2 * noisy))[members[group.name]].mean()
+        assert group.corrected.low < truth < group.corrected.high
+    assert (result.tables.scores["information: 1"].round(9) == 1).all()

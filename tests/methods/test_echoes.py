@@ -11,10 +11,14 @@ from trialsift.methods.echoes import NAME
 OPTIONS = Options(0, 0.05, [], ["personas"], 1, None, 99, 1)
 
 
+def trial_of(frame):
+    outcome = ts.Continuous("y", better="higher")
+    return ts.Trial(frame, arm="arm", control=0, outcome=outcome, covariates="x*")
+
+
 def asked(frame, weights=None):
     """The question of one-variable rules, without and with its echoes."""
-    outcome = ts.Continuous("y", better="higher")
-    trial = ts.Trial(frame, arm="arm", control=0, outcome=outcome, covariates="x*")
+    trial = trial_of(frame)
     endpoint = endpoint_of(trial)
     rules = rule_family(trial.covariates, OPTIONS)
     plain = Question(score_trial(endpoint, 0, 1).arms[0], [rules], 20)
@@ -66,6 +70,13 @@ def test_the_users_priors_carry_over():
         return sum(candidate.variables == ("x4",) for candidate in family.candidates)
 
     assert on_x4({"x4": 0.01}) < on_x4({}) / 2
+
+
+def test_one_doubted_variable_is_enough_to_doubt_a_rule():
+    frame = noise()
+    frame["y"] += 1.5 * frame["arm"] * (frame["x0"] > 0) * (frame["x1"] > 0) + 0.3 * frame["x0"]
+    result = ts.analyze(trial_of(frame), priors={"x0": 1e-6}, resamples=19)
+    assert "x0" not in result.comparisons[0].subgroups[0].variables
 
 
 def test_noise_in_a_small_arm_does_not_echo_as_a_modifier():

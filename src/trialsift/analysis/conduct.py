@@ -156,7 +156,9 @@ def _analyze(
 
     announce("Modelling each patient's outlook")
     overall = [_overall_effect(endpoint, code) for code in range(1, len(trial.arms))]
-    by_precision = not is_wide(options, len(trial.covariates))
+    # A question that was fixed in advance is about all of its patients alike.
+    fixed = declared or offers.by_name.keys() - {"phenotypes"}
+    by_precision = not (fixed or is_wide(options, len(trial.covariates)))
     scores = score_trial(endpoint, seed, n_jobs, offers.indices, by_precision)
     min_size = options.min_size or default_min_size(scores.arms)
     unasked = [

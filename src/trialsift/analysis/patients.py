@@ -46,7 +46,7 @@ def patient_tables(
     by_patient = {"prognosis": scores.prognosis.prediction}
     for comparison, arm in zip(record.comparisons, scores.arms, strict=True):
         by_patient |= {
-            f"{name}: {comparison.arm}": getattr(arm.constant, name)
+            f"{name}: {comparison.arm}": getattr(arm.constant.unweighted(), name)
             for name in ("residual", "information", "centred_arm")
         }
     analysed, scored = (

@@ -64,13 +64,14 @@ def with_echoes(
     weights: Mapping[str, float],
 ) -> list[Question]:
     """Part of the prior of rules and slopes, moved to those that show in the pooled outcome."""
-    names = {"personas", "slopes"}.intersection(options.methods)
+    trial, names = endpoint.trial, {"personas", "slopes"}.intersection(options.methods)
     searched = [family for family in questions[0].families if family.name in names]
-    # The routes through many covariates draw on the pooled outcome in their own way.
-    if not searched or is_wide(options, len(endpoint.trial.covariates)):
+    # The routes through many covariates draw on the pooled outcome in their own way. With notes
+    # or events, a rule's echo would outweigh the concept that it only approximates.
+    if not searched or is_wide(options, len(trial.covariates)) or trial.histories:
         return list(questions)
     echoes = find_echoes(endpoint, replace(questions[0], families=searched), weights)
-    prior, treated = sum(family.prior for family in searched), endpoint.trial.arm > 0
+    prior, treated = sum(family.prior for family in searched), trial.arm > 0
 
     def lessened(family: Family) -> Family:
         family = copy(family)

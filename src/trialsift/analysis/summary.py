@@ -1,5 +1,6 @@
 """From the engine's findings to the record: natural scales, counts and context."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import count
@@ -166,18 +167,20 @@ class Summarizer:
 
     def _search(self, question: Question, differs: Calibration) -> rec.Search:
         counts, edges = np.histogram(differs.chance, _HISTOGRAM_BINS)
+        priors, sizes = defaultdict[str, float](float), Counter[str]()
+        for family, log_prior in zip(question.families, question.log_priors, strict=True):
+            priors[family.name] += np.exp(log_prior)
+            sizes[family.name] += family.size
         return rec.Search(
             families=[
-                rec.FamilySummary(name=family.name, prior=prior, candidates=family.size)
-                for family, prior in zip(
-                    question.families, np.exp(question.log_priors), strict=True
-                )
+                rec.FamilySummary(name=name, prior=prior, candidates=sizes[name])
+                for name, prior in priors.items()
             ],
             exhaustive_depth=self.rules.tiers[-1].depth,
             grown=self.rules.growth is not None,
             min_size=question.min_size,
             prognostic=bool(self.scores.prognosis.prediction.any()),
-            by_precision=bool(np.ptp(question.scores.precision)),
+            by_precision=question.scores.is_weighted,
             chance=rec.Chance(
                 resamples=len(differs.chance),
                 edges=edges.tolist(),

@@ -1,7 +1,7 @@
 """Less weight for patients whose outcomes are noisier.
 
-The weights depend on covariates alone and never on the patient's own outcome or arm. So a constant
-difference in means stays constant under them, which ranks and winsorizing cannot promise.
+The weights are a function of covariates, fitted to other patients. So a constant difference in
+means stays constant under them, which ranks and winsorizing cannot promise.
 """
 
 import numpy as np

@@ -40,6 +40,14 @@ class Scores:
     #: The factor by which noisier patients' residual and information were reduced.
     precision: Floats | float = 1.0
 
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.precision))
+
+    def shift(self, effects: Floats) -> Floats:
+        """How far these effects, one per patient, move the residuals."""
+        return self.information * self.centred_arm * effects
+
     def unweighted(self) -> "Scores":
         """Noisy patients count in full here, as they do in the effect that is reported."""
         residual, information = self.residual / self.precision, self.information / self.precision

@@ -15,7 +15,7 @@ from trialsift.evidence.candidates import Candidate, Family
 from trialsift.evidence.correction import Corrected, correct
 from trialsift.evidence.listed import ListedFamily
 from trialsift.evidence.picking import best_subgroup
-from trialsift.evidence.posterior import Posterior, fit_posterior
+from trialsift.evidence.posterior import Posterior, fit_posterior, resized
 from trialsift.evidence.question import Question
 from trialsift.evidence.stability import SAME_SPLIT, correlations, repeat_picks, stability
 from trialsift.evidence.verdict import SUGGESTIVE
@@ -60,15 +60,19 @@ class Judge:
     def signals(self, p: float, seed: int) -> list[Signal]:
         """The best subgroup; then others, while what is left unexplained still beats chance."""
         question, scores = self.question, self.question.scores
+        # Precision weights find a subgroup, but would give it the effect of its quietest patients.
+        plain = replace(question, arm=replace(question.arm, constant=scores.unweighted()))
         signals: list[Signal] = []
-        residual = scores.residual
+        residual, plain_residual = scores.residual, plain.scores.residual
         while not signals or p <= self.alpha:
             posterior = fit_posterior(question, residual)
+            sizes = resized(posterior, plain, plain_residual) if scores.is_weighted else posterior
             picks = repeat_picks(question, residual, stream(seed, "stability", len(signals)))
-            signals.append(Signal(self._lead(residual, posterior), p, posterior, picks))
+            signals.append(Signal(self._lead(residual, posterior), p, sizes, picks))
             if p > self.alpha or len(signals) == _MOST_SIGNALS:
                 break
-            residual = residual - scores.information * scores.centred_arm * posterior.fitted()
+            residual = residual - scores.shift(posterior.fitted())
+            plain_residual = plain_residual - plain.scores.shift(sizes.fitted())
             p = max(p, self.calibration.p(question.statistic(residual=residual)[0]))
         return signals
 

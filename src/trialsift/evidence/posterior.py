@@ -31,8 +31,6 @@ class Posterior:
     mean: Floats
     variance: Floats
     weight: Floats
-    #: How much each patient counts in an average of effects.
-    headcount: Floats
     #: Per direction: how many standard errors the scores rise along it.
     contrasts: Floats
     #: The log of the average Bayes factor against a constant effect.
@@ -40,8 +38,8 @@ class Posterior:
 
     def deviation(self, members: Mask) -> tuple[Floats, Floats]:
         """Given each candidate, the mean and variance of a subgroup's effect minus everyone's."""
-        within = self.headcount * members
-        contrast = within / within.sum() - self.headcount / self.headcount.sum()
+        within = self.weight * members
+        contrast = within / within.sum() - self.weight / self.weight.sum()
         loading = self.directions @ contrast.astype(np.float32)
         return (
             np.add.reduceat(loading * self.mean, self.starts),
@@ -81,7 +79,23 @@ def fit_posterior(question: Question, residual: Floats, draws: int = _DRAWS) -> 
     ]
     candidates = [candidate for candidate, _ in sample]
     probability = np.array([weight for _, weight in sample])
+    log_evidence = float(np.logaddexp.reduce(evidence))
+    return _sized(candidates, probability / probability.sum(), log_evidence, question, residual)
 
+
+def resized(posterior: Posterior, question: Question, residual: Floats) -> Posterior:
+    """The same candidates and probabilities, with the coefficients that other scores give."""
+    found = (posterior.candidates, posterior.probability, posterior.log_evidence)
+    return _sized(*found, question, residual)
+
+
+def _sized(
+    candidates: list[Candidate],
+    probability: Floats,
+    log_evidence: float,
+    question: Question,
+    residual: Floats,
+) -> Posterior:
     weight = question.scores.weight
     (score,), (variance,) = question.studentize(question.scores.centred_arm, residual)
     unit = score.std()
@@ -98,13 +112,12 @@ def fit_posterior(question: Question, residual: Floats, draws: int = _DRAWS) -> 
     shrink = prior / (1 + prior)
     return Posterior(
         candidates,
-        probability / probability.sum(),
+        probability,
         directions,
         np.cumsum([0, *(len(c.columns) for c in candidates[:-1])]),
         shrink * contrast / information,
         shrink * noise / information**2,
         weight,
-        question.scores.unweighted().weight,
         contrast / np.sqrt(noise),
-        float(np.logaddexp.reduce(evidence)),
+        log_evidence,
     )

@@ -71,7 +71,7 @@ def find_echoes(endpoint: Endpoint, question: Question, priors: Mapping[str, flo
     candidates: list[Candidate] = []
     chances, contrasts, patterns = [], [], np.empty((trial.n, 0))
     for _ in range(_MOST_PATTERNS):
-        scores = _pooled_scores(endpoint, question.scores.precision, patterns)
+        scores = _pooled_scores(endpoint, question.scores, patterns)
         pooled = replace(question, arm=replace(question.arm, constant=scores))
         posterior = fit_posterior(pooled, scores.residual, draws // 2)
         candidates += posterior.candidates
@@ -90,15 +90,16 @@ def find_echoes(endpoint: Endpoint, question: Question, priors: Mapping[str, flo
     return Echoes([candidates[position] for position in kept], share * counts / draws, z[kept])
 
 
-def _pooled_scores(endpoint: Endpoint, precision: Floats | float, patterns: Floats) -> Scores:
+def _pooled_scores(endpoint: Endpoint, tested: Scores, patterns: Floats) -> Scores:
     """What the arms' means and the `patterns` leave, as if every patient had been treated."""
     arm = endpoint.trial.arm
     fit = endpoint.fit(arm, patterns, np.full(patterns.shape[1], 0.5))
-    fit = reweighted(fit, precision, arm, patterns)
+    fit = reweighted(fit, tested.precision, arm, patterns)
     residual = endpoint.direction * fit.residual
     if not endpoint.is_ratio:
         # A noisier arm must count for less, or its noise would be in both statistics.
-        variance = np.bincount(arm, residual**2) / np.bincount(arm, fit.information)
+        noise = tested.residual / endpoint.unit
+        variance = np.bincount(arm, noise**2) / np.bincount(arm, tested.information)
         residual /= np.maximum(variance, 1e-12)[arm]
     return Scores(residual, fit.information, np.ones(len(arm)), endpoint.is_ratio)
 
@@ -106,6 +107,7 @@ def _pooled_scores(endpoint: Endpoint, precision: Floats | float, patterns: Floa
 def _favour(
     candidates: Sequence[Candidate], names: Sequence[str], priors: Mapping[str, float]
 ) -> Floats:
-    """The mean prior weight of each candidate's variables, relative to that of all variables."""
-    means = [np.mean([priors.get(name, 1.0) for name in c.variables]) for c in candidates]
-    return np.array(means) / np.mean([priors.get(name, 1.0) for name in names])
+    """At most one: a pattern stays as unlikely as the weights of its variables make it."""
+    usual = np.mean([priors.get(name, 1.0) for name in names])
+    products = [np.prod([priors.get(n, 1.0) / usual for n in c.variables]) for c in candidates]
+    return np.minimum(products, 1)

@@ -24,10 +24,7 @@ def methods_paragraph(words: Wording) -> str:
         "risk": "a trend in predicted baseline risk",
         "hypothesis": f"the declared subgroups ({'; '.join(settings['hypotheses'])})",
     }
-    tested = [*settings["methods"], "hypothesis", *result["sections"]]
-    tested += ["personas"] * ("wide" in result["sections"])
-    names = dict.fromkeys(f["name"] for f in search["families"] if f["name"] in tested)
-    candidates = [described.get(name) or METHODS[name].lower() for name in names]
+    candidates = [described.get(name) or METHODS[name].lower() for name in words.candidates]
     sentences = [
         f"We analysed {result['n']:,} {'simulated ' * result['simulated']}patients with trialsift "
         f"{result['version']} (seed {result['seed']}).",

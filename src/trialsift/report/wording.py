@@ -187,7 +187,7 @@ class Wording:
 
     def explanation(self) -> str:
         """What the verdict means, in a sentence or two."""
-        p, count = self.result["heterogeneity_p"], self.candidates
+        p, count = self.result["heterogeneity_p"], sum(self.candidates.values())
         often = (
             "about 1 in 1,000 such trials or fewer"
             if p < 0.0015
@@ -206,10 +206,16 @@ class Wording:
         return bool(abs(self.result["heterogeneity_p"] - alpha) < 2 * error)
 
     @property
-    def candidates(self) -> int:
-        # Echoes are rules and slopes over again, with more prior weight.
+    def candidates(self) -> dict[str, int]:
+        """The number of candidates of each method under test.
+
+        Echoes are rules and slopes over again, and rules may be there only to describe the result.
+        """
+        sections = self.result["sections"]
+        names = [*self.settings["methods"], "hypothesis", *sections]
+        names += ["personas"] * ("wide" in sections)
         families = self.result["search"]["families"]
-        return sum(family["candidates"] for family in families if family["name"] != "echoes")
+        return {f["name"]: f["candidates"] for f in families if f["name"] in names}
 
     def conclusions(self) -> list[str]:
         """What a reader may take away. Only corrected estimates appear."""

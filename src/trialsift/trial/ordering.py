@@ -27,7 +27,8 @@ def arrange(
     arms: Column, outcomes: Sequence[Column], groups: Sequence[Sequence[Column]]
 ) -> Arrangement:
     """Arms and outcomes tell apart the columns, and the levels, that are otherwise alike."""
-    anchors = [np.nan_to_num(column.values, nan=np.inf) for column in outcomes]
+    # Ranks, so that the outcome's unit does not matter either.
+    anchors = [np.unique(_single(c.values), return_inverse=True)[1] * 1.0 for c in outcomes]
     anchors.append(_uncoded(arms, _mixed(anchors)))
     anchor = _mixed(anchors)
 
@@ -39,7 +40,7 @@ def arrange(
     arrays = [values for group in ordered for _, values in group] + anchors
     rows = _order_rows(arrays)
     digest = sha256()
-    for values in arrays:
+    for values in (*arrays, *(np.nan_to_num(column.values, nan=np.inf) for column in outcomes)):
         digest.update(values[rows].astype("<f8").tobytes())
     columns = [[column.take(rows) for column, _ in group] for group in ordered]
     return Arrangement(rows, columns, digest.hexdigest())
@@ -74,6 +75,10 @@ def _mixed(arrays: Sequence[Floats]) -> Ints:
 
 
 def _hashes(values: Floats) -> Ints:
-    # Single precision forgives the last digits, which file formats round differently.
+    return hash_array(_single(values))
+
+
+def _single(values: Floats) -> Floats:
+    """Single precision forgives the last digits, which file formats round differently."""
     with np.errstate(over="ignore"):
-        return hash_array(values.astype(np.float32))
+        return values.astype(np.float32)
