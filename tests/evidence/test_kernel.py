@@ -77,9 +77,9 @@ def test_exhaustive_search(depth, n, one_sided):
         assert (best == weighed.lead(resample).members).all(axis=1).any()
 
 
-@pytest.mark.parametrize("one_sided", [False, True])
-def test_growth_happens_inside_each_resample(one_sided):
-    axes, scan = [axes_of(c)[1] for c in make_columns(300)], make_scan(300, one_sided)
+@pytest.mark.parametrize(("one_sided", "n"), [(False, 300), (True, 300), (False, 4500)])
+def test_growth_happens_inside_each_resample(one_sided, n):
+    axes, scan = [axes_of(c)[1] for c in make_columns(n)], make_scan(n, one_sided)
     pairs = {chosen: plain_set(scan, chosen) for chosen in combinations(axes, 2)}
     masses = {chosen: logsumexp(weights, axis=0) for chosen, (*_, weights) in pairs.items()}
     expected = []

@@ -23,6 +23,7 @@ _NOTHING = -1e30
 # Patients are gathered a tile at a time, so that a large trial reads from the cache too.
 _TILE = 1024
 _SETS_TOGETHER = 12
+_GROWTH_TILE, _RESAMPLES_TOGETHER = 4096, 16
 
 
 @inlined
@@ -264,6 +265,51 @@ def scan_sets(
 
 
 @compiled
+def _member_histograms(
+    axes: PackedAxes,
+    bins_by_patient: Ints,
+    parents: Ints,
+    scores: Floats,
+    variances: Floats,
+    measures: Floats,
+    histograms: Floats,
+) -> None:
+    """For each resample and parent: its members' sums in every bin of every variable.
+
+    Here the lanes are one patient's measures, score and variance.
+    """
+    n, n_variables = bins_by_patient.shape
+    most_bins = axes.masks.shape[2]
+    members, selected = np.empty(_GROWTH_TILE, np.uint32), np.empty(_GROWTH_TILE, np.bool_)
+    is_score, is_variance = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    is_score[LANES - 2], is_variance[LANES - 1] = 1, 1
+    for start in range(0, n, _GROWTH_TILE):
+        size = min(_GROWTH_TILE, n - start)
+        for resample, p in np.ndindex(parents.shape[:2]):
+            for i in range(size):
+                selected[i] = True
+            for part in parents[resample, p]:
+                mask, bins = axes.masks[part[0], part[1]], axes.bins[part[0], start:]
+                for i in range(size):
+                    selected[i] &= mask[bins[i]]
+            count = 0
+            for i in range(size):
+                members[count] = start + i
+                count += selected[i]
+
+            histogram = histograms[resample, p]
+            if start == 0:
+                for i in range(n_variables * most_bins):
+                    store(histogram, i, 0.0)
+            for patient in members[:count]:
+                value = load(measures, 2 * patient) + load(is_score, 0) * scores[resample, patient]
+                value = value + load(is_variance, 0) * variances[resample, patient]
+                for variable in range(n_variables):
+                    at = variable * most_bins + bins_by_patient[patient, variable]
+                    store(histogram, at, load(histogram, at) + value)
+
+
+@compiled
 def grow_rules(
     axes: PackedAxes,
     bins_by_patient: Ints,
@@ -287,39 +333,28 @@ def grow_rules(
     """
     n, n_variables = bins_by_patient.shape
     most_bins = axes.masks.shape[2]
-    histogram, sums = aligned(n_variables * most_bins), aligned(axes.masks.shape[1])
-    members, selected = np.empty(n, np.uint32), np.empty(n, np.bool_)
-    # Here the lanes are one patient's measures, score and variance.
-    is_score, is_variance = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
-    is_score[LANES - 2], is_variance[LANES - 1] = 1, 1
+    together, n_parents = _RESAMPLES_TOGETHER if n > _GROWTH_TILE else 1, parents.shape[1]
+    room = aligned(together * n_parents * n_variables * most_bins)
+    histograms, sums = room.reshape(together, n_parents, -1), aligned(axes.masks.shape[1])
 
     for resample in range(len(parents)):
+        if resample % together == 0:
+            rows = slice(resample, resample + together)
+            _member_histograms(
+                axes,
+                bins_by_patient,
+                parents[rows],
+                scores[rows],
+                variances[rows],
+                measures,
+                histograms,
+            )
         total, all_variance = 0.0, 0.0
         for patient in range(n):
             total += scores[resample, patient]
             all_variance += variances[resample, patient]
-        for p in range(parents.shape[1]):
-            parent = parents[resample, p]
-            for patient in range(n):
-                selected[patient] = True
-            for part in parent:
-                mask, bins = axes.masks[part[0], part[1]], axes.bins[part[0]]
-                for patient in range(n):
-                    selected[patient] &= mask[bins[patient]]
-            count = 0
-            for patient in range(n):
-                members[count] = patient
-                count += selected[patient]
-
-            for i in range(n_variables * most_bins):
-                store(histogram, i, 0.0)
-            for patient in members[:count]:
-                value = load(measures, 2 * patient) + load(is_score, 0) * scores[resample, patient]
-                value = value + load(is_variance, 0) * variances[resample, patient]
-                for variable in range(n_variables):
-                    at = variable * most_bins + bins_by_patient[patient, variable]
-                    store(histogram, at, load(histogram, at) + value)
-
+        for p in range(n_parents):
+            parent, histogram = parents[resample, p], histograms[resample % together, p]
             for variable in range(n_variables):
                 in_parent = False
                 for depth in range(len(parent)):
