@@ -14,6 +14,8 @@ from pandas.util import hash_array
 from trialsift.core.arrays import Floats, Ints
 from trialsift.trial.columns import Column
 
+_SYMMETRIC = 1e-6  # less asymmetry than this is rounding error
+
 
 @dataclass(frozen=True)
 class Arrangement:
@@ -27,8 +29,7 @@ def arrange(
     arms: Column, outcomes: Sequence[Column], groups: Sequence[Sequence[Column]]
 ) -> Arrangement:
     """Arms and outcomes tell apart the columns, and the levels, that are otherwise alike."""
-    # Ranks, so that the outcome's unit does not matter either.
-    anchors = [np.unique(_single(c.values), return_inverse=True)[1] * 1.0 for c in outcomes]
+    anchors = [_ranks(column.values) for column in outcomes]
     anchors.append(_uncoded(arms, _mixed(anchors)))
     anchor = _mixed(anchors)
 
@@ -44,6 +45,17 @@ def arrange(
         digest.update(values[rows].astype("<f8").tobytes())
     columns = [[column.take(rows) for column, _ in group] for group in ordered]
     return Arrangement(rows, columns, digest.hexdigest())
+
+
+def _ranks(values: Floats) -> Floats:
+    """Counted from the shorter tail, so that neither unit nor sign matters. Missing is -1."""
+    seen, ranks = ~np.isnan(values), np.full(len(values), -1.0)
+    if seen.any():
+        ranks[seen] = np.unique(_single(values[seen]), return_inverse=True)[1]
+        centred = values[seen] - values[seen].mean()
+        if centred @ np.abs(centred) < -_SYMMETRIC * (centred @ centred):
+            ranks[seen] = ranks.max() - ranks[seen]
+    return ranks
 
 
 def _uncoded(column: Column, anchor: Ints) -> Floats:
