@@ -1,6 +1,6 @@
 """Time the default analysis and the commands on simulated trials.
 
-    TRIALSIFT_DATA=/path/to/data uv run python benchmarks/speed.py grf|scaling|commands
+    TRIALSIFT_DATA=/path/to/data uv run python benchmarks/speed.py grf|scaling|commands|functions
 
 `grf` needs Rscript with grf and coin.
 """
@@ -23,6 +23,7 @@ import trialsift as ts
 
 ROLES = "--arm arm --control 0 --outcome y --better higher --covariates x*"
 COMMANDS = {
+    "demo": "demo",
     "init": "init trial.csv",
     "analyze": f"analyze trial.csv {ROLES} --out result",
     "assign": "assign result trial.csv --out calls.csv",
@@ -39,6 +40,29 @@ COMMANDS = {
     "forecast train": "forecast train programmes.csv --split-year 2014 --out forecaster",
     "forecast predict": "forecast predict forecaster programmes.csv --out forecasts",
 }
+# The public functions that no command above times. Each line is run as it stands.
+FUNCTIONS = (
+    "ts.read_table('trial.csv')",
+    "ts.Trial(trial, arm='arm', control=0, outcome=ts.Continuous('y', 'higher'), covariates='x*')",
+    "ts.load('result')",
+    "ts.preferences(ts.load('result'), trial)",
+    "ts.persona_jsonl(ts.load('result'))",
+    "ts.mmrm('y ~ x1 + C(arm) * week', visits.frame, subject='id', visit='week').ls_means()",
+    "ts.trajectories(visits.trial(), by='x1 > 0.5')",
+    "ts.GMLVQ().fit(x, trial.y > 0)",
+    "ts.SuperLearner().fit(x, trial.y > 0)",
+    "ts.sample_size(0.5), ts.binary_sample_size(0.3, 0.45), ts.survival_events(0.7), "
+    "ts.survival_sample_size(0.7, median=12, accrual=18, follow_up=12), "
+    "ts.repeated_sample_size(0.4, retention=[1, 0.9, 0.7], correlation=0.6)",
+)
+TIMER = """
+import timeit, trialsift as ts
+trial = ts.simulate.planted_trial(n={n}, covariates=30).frame
+x = trial.select_dtypes(float).filter(like="x").iloc[:, :12]
+visits = ts.simulate.repeated_trial(n={n})
+first, second = timeit.repeat(lambda: ({call}), repeat=2, number=1)
+print(f"{n:,} rows, first {{first:.3f}} s, second {{second:.3f}} s:", {call!r})
+"""
 
 
 def timed_analysis(simulated):
@@ -88,5 +112,18 @@ def commands(*sizes):
                 print(f"{n:,} rows, {name}: {seconds:.1f} s, {megabytes:,.0f} MB", flush=True)
 
 
+def functions(*sizes):
+    """Each in a new process, so that the first call pays for its imports."""
+    for n in map(int, sizes or (1000, 10_000)):
+        with tempfile.TemporaryDirectory() as folder:
+            trial = ts.simulate.planted_trial(n=n, covariates=30).frame
+            trial.to_csv(Path(folder, "trial.csv"), index=False)
+            timed_command(*shlex.split(COMMANDS["analyze"]), cwd=folder)
+            for call in FUNCTIONS:
+                script = TIMER.format(n=n, call=call)
+                subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
+
+
 if __name__ == "__main__":
-    {"grf": grf, "scaling": scaling, "commands": commands}[sys.argv[1]](*sys.argv[2:])
+    studies = {study.__name__: study for study in (grf, scaling, commands, functions)}
+    studies[sys.argv[1]](*sys.argv[2:])

@@ -40,6 +40,7 @@ def test_the_tutorial_runs_and_finds_what_it_says(data, tmp_path, monkeypatch):
     assert result.verdict == "differs"
     assert result.subgroups.rule[0] == "BM == 1"
     assert Path("results/design.html").exists()
+    assert ts.load_design("results").recommended == "adaptive"
 
 
 def test_every_public_name_exists_and_is_in_the_reference():
